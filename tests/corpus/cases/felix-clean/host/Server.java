@@ -1,0 +1,5 @@
+package host;
+
+import harness.OsgiHost;
+
+public class Server extends OsgiHost {}

@@ -1,0 +1,5 @@
+package host;
+
+import harness.JBossModulesHost;
+
+public class Server extends JBossModulesHost {}

@@ -1,0 +1,5 @@
+package host;
+
+import harness.JettyHost;
+
+public class Server extends JettyHost {}

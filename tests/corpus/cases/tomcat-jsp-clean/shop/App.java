@@ -1,0 +1,7 @@
+package shop;
+
+public class App {
+    public static String greeting() {
+        return "welcome";
+    }
+}
