@@ -1,0 +1,51 @@
+//! The views of one heap that every part of the analysis shares.
+
+use crate::graph::{Node, Referrers};
+use crate::heap::{Class, Heap};
+use crate::java::{Loaders, Role, Roles, Threads};
+use std::sync::OnceLock;
+
+pub struct Context<'h> {
+    pub heap: &'h Heap,
+    pub roles: Roles<'h>,
+    pub loaders: Loaders<'h>,
+    pub threads: Threads,
+    /// Each root's object and position, sorted.
+    roots: Vec<(Node, u32)>,
+    referrers: OnceLock<Referrers>,
+}
+
+impl<'h> Context<'h> {
+    pub fn new(heap: &'h Heap) -> Context<'h> {
+        let roles = Roles::new(heap);
+        let (loaders, threads) = (Loaders::new(heap, &roles), Threads::new(heap, &roles));
+        let mut roots: Vec<(Node, u32)> =
+            heap.roots.iter().map(|root| root.object).zip(0..).collect();
+        roots.sort_unstable();
+        Context { heap, roles, loaders, threads, roots, referrers: OnceLock::new() }
+    }
+
+    /// Built on first use, since a dump with nothing stale never needs it. That first use must be
+    /// outside any parallel loop: a worker that waits for the sweep could be handed a second call.
+    pub fn index_referrers(&self) -> &Referrers {
+        self.referrers.get_or_init(|| {
+            // Only for these can an instance be what keeps a class of another territory.
+            let matters = |class: &Class| {
+                class.unloads_alone || self.roles.of_class(class.id) == Role::Loader
+            };
+            Referrers::new(&self.heap.graph, self.heap.classes().iter().map(matters).collect())
+        })
+    }
+
+    /// Every object that refers to `node`, with any strength.
+    #[inline]
+    pub fn referrers(&self, node: Node) -> &[Node] {
+        self.index_referrers().of(&self.heap.graph, node)
+    }
+
+    /// The positions of the roots that hold an object.
+    pub fn roots_of(&self, node: Node) -> impl Iterator<Item = u32> {
+        let first = self.roots.partition_point(|root| root.0 < node);
+        self.roots[first..].iter().take_while(move |root| root.0 == node).map(|root| root.1)
+    }
+}

@@ -1,0 +1,119 @@
+//! Names for objects, holders and fields. None of them is a heap value.
+
+use super::Describer;
+use crate::analysis::link::{Anchor, Link, REFERENCE, Source};
+use crate::analysis::pins::invisible::class_value_of;
+use crate::graph::{Node, Slot};
+use crate::heap::{Class, Hold, Object};
+use crate::java::{Role, thread_name};
+
+/// `shop.Order` for an instance, `shop.Order.class` for the class. A hidden class's address is
+/// left out.
+pub fn object(object: Object) -> String {
+    let class = object.mirrored().unwrap_or(object.class());
+    let name = match class.name.split_once("+0x") {
+        Some((name, address)) => {
+            [name, address.trim_start_matches(|c: char| c.is_ascii_hexdigit())].concat()
+        }
+        None => class.name.to_string(),
+    };
+    if object.mirrored().is_some() { name + ".class" } else { name }
+}
+
+/// The name without its package.
+pub fn simple(class: &Class) -> &str {
+    class.name.rsplit('.').next().unwrap_or(&class.name)
+}
+
+impl<'a> Describer<'a> {
+    pub(super) fn thread(&self, thread: Node) -> String {
+        format!("thread \"{}\"", thread_name(self.cx.heap.object(thread)))
+    }
+
+    fn loader(&self, loader: Node) -> String {
+        format!(
+            "loader \"{}\"",
+            self.cx.loaders.position(loader).map_or("", |position| &self.roster.names[position])
+        )
+    }
+
+    /// Who has the first link of a path.
+    pub(super) fn holder(&self, link: Link) -> String {
+        match self.cx.anchor(link) {
+            Some(Anchor::Thread(thread) | Anchor::ThreadLocal(thread)) => self.thread(thread),
+            Some(Anchor::Loader(loader)) => self.loader(loader),
+            Some(Anchor::ClassValue) => "a longer-lived class".into(),
+            Some(Anchor::Native(Hold::JniGlobal)) => "JNI global reference".into(),
+            Some(Anchor::Native(Hold::Monitor)) => "locked monitor".into(),
+            Some(Anchor::Native(Hold::Local)) => "local variable of an unknown thread".into(),
+            Some(Anchor::Native(_)) => "the JVM".into(),
+            Some(Anchor::Class(_)) | None => self.field(link, |class| &class.name),
+        }
+    }
+
+    /// A link as `Class.field`, with the class spelled by `spell`.
+    pub(super) fn field(&self, link: Link, spell: impl Fn(&Class) -> &str) -> String {
+        let Source::Field(from, slot) = link.source else { return self.holder(link) };
+        let from = self.cx.heap.object(from);
+        let (class, name) = self.cx.field_of(link).unwrap_or_else(|| {
+            let name = match from.mirrored() {
+                Some(_) => {
+                    Class::HEADER_SLOTS.get(slot.0 as usize).copied().unwrap_or("<constant>")
+                }
+                None if slot == Slot::TYPE => "<class>",
+                None => "<holds>",
+            };
+            (from.mirrored().unwrap_or(from.class()), name)
+        });
+        // `Reference.referent` would hide which kind of reference it is.
+        format!("{}.{name}", spell(if *class.name == *REFERENCE { from.class() } else { class }))
+    }
+
+    /// What `{field}` stands for in a fix.
+    pub(super) fn field_to_release(&self, link: Link) -> String {
+        match self.cx.anchor(link) {
+            Some(Anchor::ThreadLocal(_)) => {
+                let field = self.key_of(link).and_then(|key| self.owning_field(key));
+                field.map_or("the ThreadLocal".into(), |(class, name)| {
+                    format!("{}.{name}", simple(class))
+                })
+            }
+            _ if link.from().is_none() => "the variable".into(),
+            _ => self.field(link, simple),
+        }
+    }
+
+    /// The `ThreadLocal` or `ClassValue` that an entry's value is stored under.
+    pub(super) fn key_of(&self, value: Link) -> Option<Object<'a>> {
+        let entry = self.cx.heap.object(value.from()?);
+        match self.cx.anchor(value)? {
+            Anchor::ThreadLocal(_) => entry.get(REFERENCE, "referent"),
+            _ => class_value_of(entry),
+        }
+    }
+
+    pub(super) fn key_name(&self, value: Link) -> String {
+        let Some(key) = self.key_of(value) else { return "<collected key>".into() };
+        self.owning_field(key)
+            .map_or_else(|| object(key), |(class, name)| format!("{}.{name}", class.name))
+    }
+
+    /// The field that declares a `ThreadLocal` or `ClassValue`: a static one if there is one.
+    pub(super) fn owning_field(&self, key: Object) -> Option<(&'a Class, &'a str)> {
+        self.owning_fields.get(key.node, |&key| {
+            let (cx, mut fields) = (self.cx, Vec::new());
+            cx.incoming(key, false, |link| {
+                let role =
+                    link.from().map(|from| cx.roles.of(from)).filter(|role| !role.is_container());
+                fields
+                    .extend(role.and_then(|role| Some((role != Role::Mirror, cx.field_of(link)?))));
+            });
+            let declared = fields
+                .into_iter()
+                .filter(|(_, (class, _))| !class.name.starts_with("java.lang.ClassValue$"));
+            declared
+                .min_by_key(|&(is_instance, (class, name))| (is_instance, &class.name, name))
+                .map(|(_, field)| field)
+        })
+    }
+}

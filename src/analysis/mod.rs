@@ -1,0 +1,127 @@
+//! Which loaders are stale, whether they leak, and what pins them.
+//!
+//! `stale` judges each loader, `territory` says which objects are whose, `reach` finds where the
+//! roots enter a territory, `pins` turns those entries into things to release, `verdict` puts it
+//! together, and `describe` words the result.
+
+mod collection;
+mod context;
+mod describe;
+mod link;
+mod owners;
+mod pins;
+mod reach;
+mod stale;
+mod territory;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use collection::Collection;
+pub use describe::{Pin, Step};
+pub use pins::Evidence;
+pub use stale::{UnknownLoader, shows_loader_ages};
+pub use verdict::Verdict;
+
+use crate::causes::Rules;
+use crate::heap::Heap;
+use context::Context;
+use describe::Describer;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+/// What a user may tell the analysis. The default suits most dumps.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct LeakOptions {
+    /// Loaders to treat as stale, each given by id, name or class. `*` matches any text.
+    pub stale: Vec<String>,
+    /// Loaders to treat as live, given in the same way.
+    pub live: Vec<String>,
+    /// Show map keys, which are heap values and may be secrets.
+    pub values: bool,
+    /// The rules that name causes and fixes.
+    pub rules: Rules,
+}
+
+pub struct Leaks {
+    /// By app and generation. A loader that belongs to another is not listed.
+    pub loaders: Vec<LoaderReport>,
+    pub loaders_in_all: usize,
+    /// Retained by several leaked loaders together, and by none alone.
+    pub shared_bytes: u64,
+    /// Only worked out when a verdict depends on it.
+    pub collection: Option<Collection>,
+}
+
+/// One class loader, with the loaders that are part of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LoaderReport {
+    /// The HPROF object id.
+    pub id: String,
+    /// The loader's own class.
+    pub class: String,
+    /// The app: a context path, a bundle, the loader's name, or where its first class came from.
+    pub name: String,
+    /// The container whose records gave its state.
+    pub container: Option<String>,
+    /// Its place among the loaders of this app that are in the dump, counted from 1, oldest first.
+    pub generation: u32,
+    /// How many loaders of this app are in the dump.
+    pub generations: u32,
+    /// What has become of it.
+    pub verdict: Verdict,
+    /// The evidence that it is stale, or live.
+    pub reason: String,
+    /// Why it is `collectable` or `unknown`, and what to do next.
+    pub remark: Option<String>,
+    /// Classes defined by it and by its folded loaders, not counting array classes.
+    pub classes: usize,
+    /// Loaders that are part of it: those of JSPs, reflection and scripts, and a stale one's children.
+    pub folded_loaders: usize,
+    /// What releasing its pins would free. 0 for a live loader.
+    pub retained_bytes: u64,
+    /// With these pins cut, no path in the dump leads to it.
+    pub complete: bool,
+    /// What holds it.
+    pub pins: Vec<Pin>,
+}
+
+pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, UnknownLoader> {
+    let cx = Context::new(heap);
+    let judged = verdict::judge(&cx, options)?;
+    let describer = Describer::new(&cx, options, &judged.roster);
+    let describe = |listed: &stale::Listed| {
+        let loader = &cx.loaders.all[listed.loader];
+        let fate = listed.territory.map(|territory| &judged.fates[territory.index()]);
+        let mut pins: Vec<Pin> = fate
+            .map_or(&[][..], |fate| &fate.pins)
+            .par_iter()
+            .map(|pin| describer.pin(pin, loader))
+            .collect();
+        pins.sort_by(|a, b| a.order().cmp(&b.order()));
+        LoaderReport {
+            id: loader.object.address().to_string(),
+            class: loader.object.class().name.to_string(),
+            name: listed.app.clone(),
+            container: loader.lifecycle.container.map(Into::into),
+            generation: listed.generation,
+            generations: listed.generations,
+            verdict: fate.map_or(Verdict::Live, |fate| fate.verdict),
+            reason: listed.evidence.clone(),
+            remark: fate.and_then(|fate| fate.remark).map(Into::into),
+            classes: listed.classes,
+            folded_loaders: listed.folded_loaders,
+            retained_bytes: fate.map_or(0, |fate| fate.retained_bytes),
+            complete: fate.is_none_or(|fate| fate.complete),
+            pins,
+        }
+    };
+    Ok(Leaks {
+        loaders: judged.roster.listed.par_iter().map(describe).collect(),
+        loaders_in_all: cx.loaders.all.len(),
+        shared_bytes: judged.shared_bytes,
+        collection: judged.collection,
+    })
+}

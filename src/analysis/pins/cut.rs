@@ -1,0 +1,107 @@
+//! Chooses links whose loss frees one loader, with none to spare, and checks that it does.
+//!
+//! An entry with few holders is cut at each of them; any other entry is cut itself. A link that
+//! can be reached only through other chosen links is then dropped.
+
+use super::labels::Label;
+use super::region::Region;
+use crate::analysis::link::Link;
+use crate::graph::Node;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::{BTreeMap, VecDeque};
+
+pub struct Cut {
+    pub link: Link,
+    /// The entries behind it.
+    pub entries: Vec<Link>,
+    /// No other link leads to those entries, and no dropped link depends on this one.
+    pub stands_alone: bool,
+}
+
+pub fn choose(region: &Region, entries: &[Link]) -> Vec<Cut> {
+    let mut chosen: BTreeMap<Link, Cut> = BTreeMap::new();
+    let mut has_holders = false;
+    for entry in entries {
+        let holders = region
+            .holders_of(*entry)
+            .filter(|_| !super::thread::ends_with_its_thread(region, *entry));
+        has_holders |= holders.is_some();
+        let links = holders.unwrap_or(std::slice::from_ref(entry));
+        for &link in links {
+            let cut =
+                chosen.entry(link).or_insert(Cut { link, entries: Vec::new(), stands_alone: true });
+            cut.entries.push(*entry);
+            cut.stands_alone &= links.len() == 1;
+        }
+    }
+    if has_holders {
+        let mut search = Search::new(region, chosen.keys());
+        chosen.retain(|&link, _| search.reaches_start_of(link));
+        for link in &search.blockers {
+            chosen.entry(*link).and_modify(|cut| cut.stands_alone = false);
+        }
+    }
+    chosen.into_values().collect()
+}
+
+/// Whether no entry is reachable once these links are cut.
+pub fn frees<'a>(region: &Region, entries: &[Link], cuts: impl Iterator<Item = &'a Link>) -> bool {
+    let mut search = Search::new(region, cuts);
+    entries.iter().all(|&entry| search.cuts.contains(&entry) || !search.reaches_start_of(entry))
+}
+
+/// Searches back from a link for an anchor, avoiding the cut links.
+struct Search<'a> {
+    region: &'a Region<'a>,
+    cuts: FxHashSet<Link>,
+    is_held: FxHashMap<Node, bool>,
+    /// The cut links at which failed searches ended.
+    blockers: FxHashSet<Link>,
+}
+
+impl<'a> Search<'a> {
+    fn new<'c>(region: &'a Region<'a>, cuts: impl Iterator<Item = &'c Link>) -> Search<'a> {
+        Search {
+            region,
+            cuts: cuts.copied().collect(),
+            is_held: FxHashMap::default(),
+            blockers: FxHashSet::default(),
+        }
+    }
+
+    fn reaches_start_of(&mut self, link: Link) -> bool {
+        let region = self.region;
+        let Some(start) = link.from().filter(|_| !region.starts_path(link)) else { return true };
+        // Each visited object, with the one that the search came from.
+        let mut came_from = FxHashMap::from_iter([(start, None)]);
+        let (mut waiting, mut blockers) = (VecDeque::from([start]), Vec::new());
+        while let Some(node) = waiting.pop_front() {
+            let label = region.label(node);
+            let known = self.is_held.get(&node).copied();
+            // Only holders and entries are ever cut, and a passing hold comes through neither.
+            let mut is_held = known.unwrap_or(label == Label::PASSING);
+            let mut follow = |link: Link| match link.from().filter(|_| !region.starts_path(link)) {
+                _ if self.cuts.contains(&link) => blockers.push(link),
+                None => is_held = true,
+                Some(from) => {
+                    _ = came_from
+                        .entry(from)
+                        .or_insert_with(|| (waiting.push_back(from), Some(node)).1)
+                }
+            };
+            match region.holders(label) {
+                _ if known.is_some() || label == Label::PASSING => {}
+                Some(holders) => holders.iter().copied().for_each(&mut follow),
+                None => region.reach.incoming(region.cx, node, &mut follow),
+            }
+            if is_held {
+                let way_back = std::iter::successors(Some(node), |node| came_from[node]);
+                self.is_held.extend(way_back.map(|node| (node, true)));
+                return true;
+            }
+        }
+        self.is_held.extend(came_from.into_keys().map(|node| (node, false)));
+        self.blockers.extend(blockers);
+        false
+    }
+}

@@ -1,0 +1,325 @@
+//! The outside objects that lead to an entry, each with a path from an anchor and its holders.
+//!
+//! A *holder* is a link with a name that a person can release: an anchor such as a static field,
+//! or the field by which an object owns a collection. An object's label is the set of holders
+//! nearest to it, over all of its paths.
+
+use super::Path;
+use super::labels::{Label, Labels};
+use crate::analysis::context::Context;
+use crate::analysis::link::{Anchor, Link};
+use crate::analysis::reach::Reach;
+use crate::analysis::stale::Roster;
+use crate::graph::{Bitmap, Node, Numbering};
+use crate::heap::{ClassId, Strength};
+use crate::java::Role;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
+
+/// An ordinary object with more holders than this is part of the furniture, and its own field is
+/// the thing to release.
+const MOST_HOLDERS_OF_AN_OBJECT: usize = 3;
+/// Most of a server's heap can lead to its registries. The search back from the entries stops
+/// after this many ordinary objects, if every entry has a path by then.
+const FIRST_BUDGET: usize = 200_000;
+const NO_PARENT: Node = Node(u32::MAX);
+const ANCHORED: Node = Node(u32::MAX - 1);
+
+pub struct Region<'a> {
+    pub cx: &'a Context<'a>,
+    pub reach: &'a Reach,
+    members: Numbering,
+    /// The anchor links to each object, the best for a reader first.
+    anchors: FxHashMap<Node, Vec<Link>>,
+    /// For each member, the object before it on its path.
+    parents: Vec<Node>,
+    labels: Vec<Label>,
+    sets: Labels,
+    /// For some objects far down a path: their depth, and their ancestor at the end of its start.
+    summits: Mutex<FxHashMap<Node, (usize, Node)>>,
+}
+
+/// The search back from the entries.
+struct Closure {
+    members: Bitmap,
+    waiting: VecDeque<Node>,
+    /// Members whose referrers were not followed, for want of budget.
+    open: Vec<Node>,
+    anchors: Vec<Link>,
+}
+
+impl Closure {
+    fn add(&mut self, cx: &Context, reach: &Reach, link: Link) {
+        match link.from().filter(|_| !starts_path(cx, reach, link)) {
+            Some(from) => self.waiting.extend(self.members.insert(from).then_some(from)),
+            None => self.anchors.push(link),
+        }
+    }
+
+    fn grow(&mut self, cx: &Context, reach: &Reach, mut budget: usize) {
+        self.waiting.extend(self.open.drain(..));
+        while let Some(node) = self.waiting.pop_front() {
+            if cx.roles.of(node) == Role::Plain {
+                let Some(left) = budget.checked_sub(1) else {
+                    self.open.push(node);
+                    continue;
+                };
+                budget = left;
+            }
+            reach.incoming(cx, node, |link| self.add(cx, reach, link));
+        }
+    }
+}
+
+/// Besides anchors, a path starts at an object that was taken as held without a visible holder.
+#[inline]
+fn starts_path(cx: &Context, reach: &Reach, link: Link) -> bool {
+    cx.anchor(link).is_some() || link.from().is_some_and(|from| reach.assumed.contains(&from))
+}
+
+impl<'a> Region<'a> {
+    pub fn new(
+        cx: &'a Context<'a>,
+        roster: &Roster,
+        reach: &'a Reach,
+        entries: &[Vec<Link>],
+    ) -> Region<'a> {
+        let (waiting, open, anchors) = Default::default();
+        let mut closure =
+            Closure { members: Bitmap::new(cx.heap.graph.len()), waiting, open, anchors };
+        entries.iter().flatten().for_each(|&entry| closure.add(cx, reach, entry));
+        closure.anchors.clear();
+        let mut budget = FIRST_BUDGET;
+        loop {
+            closure.grow(cx, reach, budget);
+            budget = budget.saturating_mul(8);
+            if closure.open.is_empty() || !closure.anchors.is_empty() {
+                let region = Region::over(cx, roster, reach, &closure);
+                if closure.open.is_empty()
+                    || entries.iter().flatten().all(|&entry| region.explains(entry))
+                {
+                    return region;
+                }
+            }
+        }
+    }
+
+    fn over(
+        cx: &'a Context<'a>,
+        roster: &Roster,
+        reach: &'a Reach,
+        closure: &Closure,
+    ) -> Region<'a> {
+        let members = Numbering::new(closure.members.clone());
+        let ranked = closure
+            .anchors
+            .iter()
+            .map(|&link| (rank(cx, roster, link), link))
+            .sorted_unstable()
+            .collect_vec();
+        let mut region = Region {
+            cx,
+            reach,
+            anchors: FxHashMap::default(),
+            parents: vec![NO_PARENT; members.len()],
+            labels: vec![Label::EMPTY; members.len()],
+            members,
+            sets: Labels::new(),
+            summits: Mutex::default(),
+        };
+        for &(_, link) in &ranked {
+            region.anchors.entry(link.to).or_default().push(link);
+            let label =
+                if region.is_holder(link) { region.sets.of(&[link]) } else { Label::PASSING };
+            region.add_label(link.to, label);
+        }
+        closure.open.iter().for_each(|&node| _ = region.add_label(node, Label::PASSING));
+        let mut cleaners = Vec::new();
+        for tier in ranked.chunk_by(|a, b| a.0.0 == b.0.0) {
+            let seeds = tier
+                .iter()
+                .map(|(_, link)| link.to)
+                .filter(|&to| region.adopt(to, ANCHORED))
+                .collect();
+            region.flow(seeds, Some(&mut cleaners));
+        }
+        region.flow(cleaners.into_iter().chain(closure.open.iter().copied()).collect(), None);
+        region
+    }
+
+    /// Breadth first, so that each path is a shortest one from the best tier of anchors.
+    /// A cleaner shadows whatever it will clean up, so a path goes through one only as a last resort.
+    fn flow(&mut self, mut waiting: VecDeque<Node>, mut cleaners: Option<&mut Vec<Node>>) {
+        let cx = self.cx;
+        while let Some(node) = waiting.pop_front() {
+            let entry = cx.heap.graph.entry(node);
+            if let Some(cleaners) = cleaners
+                .as_mut()
+                .filter(|_| cx.heap.class(ClassId(entry.tag)).strength == Some(Strength::Phantom))
+            {
+                cleaners.push(node);
+                continue;
+            }
+            let owns_collections = cx.roles.of_class(ClassId(entry.tag)) == Role::Plain;
+            let (onward, has_path) = (self.onward_label(node), self.parent(node) != NO_PARENT);
+            cx.outgoing(&entry, self.reach.soft, |link| {
+                if self.members.get(link.to).is_some() {
+                    let is_holder = owns_collections && cx.roles.of(link.to).is_container();
+                    let label = if is_holder { self.sets.of(&[link]) } else { onward };
+                    if self.add_label(link.to, label) | (has_path && self.adopt(link.to, node)) {
+                        waiting.push_back(link.to);
+                    }
+                }
+            });
+        }
+    }
+
+    fn adopt(&mut self, node: Node, parent: Node) -> bool {
+        let orphan = self.members.get(node).filter(|&index| self.parents[index] == NO_PARENT);
+        orphan.map(|index| self.parents[index] = parent).is_some()
+    }
+
+    fn add_label(&mut self, node: Node, label: Label) -> bool {
+        let Some(index) = self.members.get(node) else { return false };
+        let merged = self.sets.merge(self.labels[index], label);
+        std::mem::replace(&mut self.labels[index], merged) != merged
+    }
+
+    fn explains(&self, entry: Link) -> bool {
+        let has_path = |link: Link| {
+            self.starts_path(link) || link.from().is_some_and(|from| self.parent(from) != NO_PARENT)
+        };
+        has_path(entry)
+            && self
+                .holders_of(entry)
+                .is_none_or(|holders| holders.iter().all(|&holder| has_path(holder)))
+    }
+
+    fn parent(&self, node: Node) -> Node {
+        self.members.get(node).map_or(NO_PARENT, |index| self.parents[index])
+    }
+
+    pub fn starts_path(&self, link: Link) -> bool {
+        starts_path(self.cx, self.reach, link)
+    }
+
+    pub fn is_holder(&self, link: Link) -> bool {
+        match self.cx.anchor(link) {
+            Some(anchor) => !matches!(anchor, Anchor::Thread(_) | Anchor::Native(_)),
+            None => {
+                let is_owned =
+                    self.members.get(link.to).is_some() && self.cx.roles.of(link.to).is_container();
+                self.starts_path(link)
+                    || (is_owned
+                        && link.from().is_some_and(|from| self.cx.roles.of(from) == Role::Plain))
+            }
+        }
+    }
+
+    pub fn label(&self, node: Node) -> Label {
+        self.members.get(node).map_or(Label::PASSING, |index| self.labels[index])
+    }
+
+    pub fn holders(&self, label: Label) -> Option<&[Link]> {
+        self.sets.holders(label)
+    }
+
+    /// The label that an object passes on to what it refers to.
+    #[inline]
+    fn onward_label(&self, node: Node) -> Label {
+        let label = self.label(node);
+        let is_crowded =
+            self.holders(label).is_some_and(|holders| holders.len() > MOST_HOLDERS_OF_AN_OBJECT);
+        if is_crowded && self.cx.roles.of(node) == Role::Plain { Label::MANY } else { label }
+    }
+
+    /// The holders behind a link, if it has few enough and is not itself where paths start.
+    pub fn holders_of(&self, link: Link) -> Option<&[Link]> {
+        self.holders(self.onward_label(link.from().filter(|_| !self.starts_path(link))?))
+    }
+
+    pub fn anchors_of(&self, node: Node) -> &[Link] {
+        self.anchors.get(&node).map_or(&[], Vec::as_slice)
+    }
+
+    /// The best path that ends with this link.
+    pub fn path_through(&self, link: Link) -> Path {
+        match link.from().filter(|_| !self.starts_path(link)) {
+            Some(from) => self.path_to(from).then([link]),
+            None => Path::single(link),
+        }
+    }
+
+    fn path_to(&self, node: Node) -> Path {
+        let ancestry = std::iter::successors(Some(node), |&node| {
+            Some(self.parent(node)).filter(|&parent| parent < ANCHORED)
+        });
+        let nodes = ancestry.take(2 * Path::KEPT).collect_vec();
+        let top = nodes[nodes.len() - 1];
+        let links = nodes
+            .iter()
+            .rev()
+            .tuple_windows()
+            .filter_map(|(&from, &to)| self.link_between(from, to));
+        if self.parent(top) >= ANCHORED {
+            return Path {
+                links: self.anchors_of(top).iter().take(1).copied().chain(links).collect(),
+                gap: None,
+            };
+        }
+        let (depth, summit) = self.summit(top);
+        let mut path = self.path_to(summit);
+        path.gap = depth
+            .checked_sub(Path::KEPT)
+            .filter(|&left_out| left_out > 0)
+            .map(|left_out| (path.links.len(), left_out));
+        path.then(links)
+    }
+
+    /// Remembered along the way, so that many entries in one long list cost one walk.
+    fn summit(&self, node: Node) -> (usize, Node) {
+        let mut summits = self.summits.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut walked, mut at) = (Vec::new(), node);
+        while self.parent(at) < ANCHORED && !summits.contains_key(&at) {
+            walked.push(at);
+            at = self.parent(at);
+        }
+        let (mut depth, mut summit) = summits.get(&at).copied().unwrap_or((0, at));
+        for node in walked.into_iter().rev() {
+            depth += 1;
+            if depth <= Path::KEPT {
+                summit = node;
+            } else if depth % 256 == 0 {
+                summits.insert(node, (depth, summit));
+            }
+        }
+        (depth, summit)
+    }
+
+    fn link_between(&self, from: Node, to: Node) -> Option<Link> {
+        let mut first = None;
+        self.cx.links_between(from, to, self.reach.soft, |link| first = first.or(Some(link)));
+        first
+    }
+}
+
+/// Orders anchors by how well they tell a reader who holds something: the tier, then the name,
+/// so that the choice does not depend on addresses.
+fn rank<'h>(cx: &Context<'h>, roster: &Roster, link: Link) -> (u8, Option<(&'h str, &'h str)>) {
+    let field = cx.field_of(link).map(|(class, field)| (&*class.name, field));
+    let tier = match cx.anchor(link) {
+        Some(Anchor::Class(class)) => {
+            let loader = cx.heap.class(class).loader.and_then(|loader| cx.loaders.position(loader));
+            let is_incidental = loader.is_some_and(|loader| roster.is_of_stale_app[loader]);
+            u8::from(is_incidental || field.is_none_or(|(_, name)| name.starts_with('<')))
+        }
+        Some(Anchor::ThreadLocal(_)) => 2,
+        Some(Anchor::Loader(_) | Anchor::ClassValue) | None => 3,
+        Some(Anchor::Thread(_)) if field.is_some() => 4,
+        Some(Anchor::Thread(_)) => 5,
+        Some(Anchor::Native(_)) => 6,
+    };
+    (tier, field)
+}

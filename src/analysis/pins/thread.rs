@@ -1,0 +1,166 @@
+//! A running thread holds a loader in several ways at once, and is one pin.
+
+use super::holding::nearest_release;
+use super::region::Region;
+use super::{Path, RawPin, is_instance};
+use crate::analysis::context::Context;
+use crate::analysis::link::{Anchor, Link, Source};
+use crate::analysis::stale::Roster;
+use crate::causes::Mechanism;
+use crate::graph::Node;
+use crate::heap::Hold;
+use crate::java::{Role, THREAD, executor_of};
+use itertools::Itertools;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// The fields by which a thread, platform or virtual, keeps what it runs.
+const TASK_FIELDS: [&str; 6] = ["target", "holder", "task", "cont", "runContinuation", "val$task"];
+/// How far an executor may be wrapped before the field that owns it.
+const DEEPEST_WRAPPING: usize = 3;
+
+/// Whether the link is one of the JDK's own to a running thread of the app, as from its group.
+pub fn ends_with_its_thread(region: &Region, entry: Link) -> bool {
+    root_if_ends_with_it(region, entry).is_some()
+}
+
+/// The root of the thread that such a link leads to.
+pub fn root_if_ends_with_it(region: &Region, entry: Link) -> Option<Link> {
+    let cx = region.cx;
+    if !cx.threads.is_running(entry.to) {
+        return None;
+    }
+    let root =
+        cx.roots_of(entry.to).find(|&root| cx.heap.roots[root as usize].hold == Hold::Thread)?;
+    let is_jdk = match region.holders_of(entry) {
+        Some(holders) => holders.iter().all(|&holder| {
+            cx.is_jdk_link(holder) && !matches!(cx.anchor(holder), Some(Anchor::ThreadLocal(_)))
+        }),
+        None => cx.is_jdk_link(nearest_release(region, entry)),
+    };
+    is_jdk.then_some(Link { source: Source::Root(root), to: entry.to })
+}
+
+/// For a path that starts at a running thread.
+pub fn mechanism_of(cx: &Context, path: &Path) -> Mechanism {
+    let first = path.links[0];
+    if let Source::Root(root) = first.source {
+        return match cx.heap.roots[root as usize].hold {
+            Hold::Thread => Mechanism::OwnThread,
+            Hold::Code => Mechanism::RunningCode,
+            _ => Mechanism::StackLocal,
+        };
+    }
+    let fields = || {
+        path.links.iter().map(|&link| cx.field_of(link).filter(|field| cx.roles.is_jdk(field.0)))
+    };
+    let is_task =
+        |field: Option<(_, &str)>| field.is_some_and(|(_, name)| TASK_FIELDS.contains(&name));
+    match fields().next().flatten() {
+        _ if fields().all(is_task) => Mechanism::OwnThread,
+        Some((_, "contextClassLoader")) => Mechanism::ContextLoader,
+        Some((_, "inheritedAccessControlContext")) => Mechanism::AccessContext,
+        Some((class, name)) if *class.name != *THREAD || TASK_FIELDS.contains(&name) => {
+            Mechanism::ThreadTask
+        }
+        _ => Mechanism::ThreadField,
+    }
+}
+
+pub fn merge(cx: &Context, roster: &Roster, pins: Vec<RawPin>) -> Vec<RawPin> {
+    let mut by_thread: BTreeMap<Node, Vec<RawPin>> = BTreeMap::new();
+    let mut others = Vec::new();
+    for pin in pins {
+        match cx.anchor(pin.path.links[0]) {
+            // Past an object of the host, the path is about that object and not about the thread.
+            Some(Anchor::Thread(thread))
+                if pin.path.links[1..].iter().all(|&link| cx.is_jdk_link(link)) =>
+            {
+                by_thread.entry(thread).or_default().push(pin);
+            }
+            _ => others.push(pin),
+        }
+    }
+    let mut threads: BTreeMap<Node, RawPin> = by_thread
+        .into_iter()
+        .filter_map(|(thread, pins)| Some((thread, one_pin(cx, roster, thread, pins)?)))
+        .collect();
+    // A thread that has to end takes its thread-locals and its pool's queue with it.
+    others.retain_mut(|pin| {
+        let Some(Anchor::ThreadLocal(thread) | Anchor::Thread(thread)) =
+            cx.anchor(pin.path.links[0])
+        else {
+            return true;
+        };
+        let own = threads
+            .get_mut(&thread)
+            .filter(|own| matches!(own.mechanism, Mechanism::OwnThread | Mechanism::OwnExecutor));
+        own.map(|own| absorb(own, pin)).is_none()
+    });
+    threads.into_values().chain(others).collect()
+}
+
+fn absorb(pin: &mut RawPin, other: &mut RawPin) {
+    pin.cuts.append(&mut other.cuts);
+    pin.also.push(std::mem::take(&mut other.path));
+}
+
+fn one_pin(cx: &Context, roster: &Roster, thread: Node, pins: Vec<RawPin>) -> Option<RawPin> {
+    let is_pool_of_app = || is_executor_of_app(cx, roster, thread);
+    let has_context = pins
+        .iter()
+        .any(|pin| matches!(pin.mechanism, Mechanism::ContextLoader | Mechanism::AccessContext));
+    let is_own_pool = has_context && is_pool_of_app();
+    let order = |pin: &RawPin| {
+        let leads_to_instance = pin.path.target().is_some_and(|target| is_instance(cx, target));
+        let rank = match pin.mechanism {
+            // What a pool's thread is doing at the moment is no part of the cause.
+            Mechanism::ContextLoader if is_own_pool => 0,
+            Mechanism::AccessContext if is_own_pool => 1,
+            Mechanism::OwnThread => 2,
+            Mechanism::RunningCode => 3,
+            Mechanism::ThreadTask if leads_to_instance => 4,
+            Mechanism::ContextLoader => 5,
+            Mechanism::AccessContext => 6,
+            Mechanism::StackLocal => 8,
+            _ => 7,
+        };
+        // The outermost frame is where the thread came into the app, wherever it is now.
+        let depth = match pin.path.links[0].source {
+            Source::Root(root) => cx.heap.roots[root as usize].depth,
+            Source::Field(..) => None,
+        };
+        (rank, Reverse(depth), pin.path.target().map(|target| super::target_order(cx, target)))
+    };
+    let mut pins = pins.into_iter().sorted_by_cached_key(order);
+    let mut main = pins.next()?;
+    pins.for_each(|mut other| absorb(&mut main, &mut other));
+    if is_own_pool {
+        main.mechanism = Mechanism::OwnExecutor;
+    }
+    Some(main)
+}
+
+/// Whether the thread works for an executor that only stale code, or no code, can shut down.
+fn is_executor_of_app(cx: &Context, roster: &Roster, thread: Node) -> bool {
+    let Some(executor) = executor_of(cx.heap.object(thread)) else { return false };
+    let mut layer = vec![executor.node];
+    for _ in 0..DEEPEST_WRAPPING {
+        let referrers =
+            layer.iter().flat_map(|&node| cx.referrers(node)).map(|&node| cx.heap.object(node));
+        let mut wrappers = Vec::new();
+        for holder in referrers.filter(|holder| roster.territories.of(&holder.entry()).is_none()) {
+            let name = &*holder.class().name;
+            if name.starts_with("java.util.concurrent.Executors$") {
+                wrappers.push(holder.node);
+            } else if holder.class().strength.is_none()
+                && !(name.starts_with("java.util.concurrent.")
+                    && cx.roles.of(holder.node) == Role::Plain)
+            {
+                return false;
+            }
+        }
+        layer = wrappers;
+    }
+    true
+}

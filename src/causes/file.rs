@@ -1,0 +1,151 @@
+//! The rule file format, the same for built-in rules and the user's.
+
+use super::{Advice, Kind, Rule};
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use rustc_hash::FxHashSet;
+use serde::de::{IntoDeserializer, SeqAccess, Visitor, value::SeqAccessDeserializer};
+use serde::{Deserialize, Deserializer};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+use toml::Spanned;
+use wildmatch::WildMatch;
+
+const SCHEMA: u32 = 1;
+const LARGEST_FILE: u64 = 4 << 20;
+
+/// Why a rule file was refused.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RuleError {
+    /// The file could not be read as UTF-8 text.
+    #[error("cannot read the rules in {}", .0.display())]
+    Unreadable(PathBuf, #[source] io::Error),
+    /// The file has a mistake, which the message shows at its line.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    schema: Option<Spanned<u32>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleFile {
+    #[serde(rename = "schema")]
+    _schema: u32,
+    #[serde(default)]
+    rule: Vec<RuleEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleEntry {
+    id: Spanned<String>,
+    kind: Option<Kind>,
+    title: String,
+    library: Option<String>,
+    #[serde(default)]
+    explanation: String,
+    fix: String,
+    #[serde(default)]
+    through: OneOrMore<String>,
+    #[serde(default)]
+    thread: OneOrMore<String>,
+    #[serde(default)]
+    target: OneOrMore<String>,
+    #[serde(default)]
+    thread_local: OneOrMore<String>,
+    #[serde(default)]
+    when: OneOrMore<Kind>,
+}
+
+pub fn read(path: &Path) -> Result<Vec<Rule>, RuleError> {
+    let text = std::fs::metadata(path).and_then(|file| match file.len() {
+        ..=LARGEST_FILE => std::fs::read_to_string(path),
+        _ => Err(io::Error::other("it is larger than 4 MiB, the limit for a rule file")),
+    });
+    parse(
+        &path.to_string_lossy(),
+        &text.map_err(|error| RuleError::Unreadable(path.into(), error))?,
+    )
+}
+
+pub fn parse(name: &str, text: &str) -> Result<Vec<Rule>, RuleError> {
+    let invalid = |span: Range<usize>, message: &str| {
+        let snippet =
+            Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span));
+        let report = [Level::ERROR.no_name().primary_title(message).element(snippet)];
+        RuleError::Invalid(Renderer::plain().render(&report))
+    };
+    let malformed = |error: toml::de::Error| invalid(error.span().unwrap_or(0..0), error.message());
+    match toml::from_str::<Versioned>(text).map_err(malformed)?.schema {
+        None => return Err(invalid(0..0, "a rule file must begin with `schema = 1`")),
+        Some(schema) if *schema.get_ref() != SCHEMA => {
+            return Err(invalid(
+                schema.span(),
+                "this release reads only `schema = 1`; upgrade leakpin",
+            ));
+        }
+        Some(_) => {}
+    }
+    let mut ids = FxHashSet::default();
+    let convert = |entry: RuleEntry| {
+        let span = entry.id.span();
+        let patterns =
+            |list: OneOrMore<String>| list.0.iter().map(|text| WildMatch::new(text)).collect();
+        let rule = Rule {
+            id: entry.id.into_inner(),
+            kind: entry.kind,
+            library: entry.library,
+            advice: Advice { title: entry.title, explanation: entry.explanation, fix: entry.fix },
+            through: patterns(entry.through),
+            thread: patterns(entry.thread),
+            target: patterns(entry.target),
+            thread_local: patterns(entry.thread_local),
+            when: entry.when.0,
+        };
+        if !ids.insert(rule.id.clone()) {
+            Err(invalid(span, "an earlier rule in this file has the same id"))
+        } else if rule.conditions() == usize::from(!rule.when.is_empty()) {
+            Err(invalid(span, "this rule needs `through`, `thread`, `target` or `thread_local`"))
+        } else {
+            Ok(rule)
+        }
+    };
+    toml::from_str::<RuleFile>(text).map_err(malformed)?.rule.into_iter().map(convert).collect()
+}
+
+/// A list, or one string standing for a list of one. An untagged enum would lose the reason why
+/// a value is wrong.
+struct OneOrMore<T>(Vec<T>);
+
+impl<T> Default for OneOrMore<T> {
+    fn default() -> Self {
+        OneOrMore(Vec::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMore<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(OneOrMore::default())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for OneOrMore<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a string or a list of strings")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Self, E> {
+        T::deserialize(text.into_deserializer()).map(|one| OneOrMore(vec![one]))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(list)).map(OneOrMore)
+    }
+}

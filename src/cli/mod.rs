@@ -1,0 +1,49 @@
+//! The command line: arguments in, a report on stdout, an exit code out.
+
+mod leaks;
+mod output;
+mod progress;
+
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  The command did its job. With --check: no leak.
+  1  With --check: a leak.
+  2  Bad usage, or input that cannot be read.
+  3  The input is incomplete, so the report is partial; or --check cannot decide.";
+
+#[derive(Parser)]
+#[command(version, about, after_help = EXIT_CODES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Find the stale class loaders in a heap dump, what pins each one, and the fix
+    #[command(after_help = format!("{}\n\n{EXIT_CODES}", leaks::EXAMPLES))]
+    Leaks(leaks::Arguments),
+}
+
+#[derive(Clone, Copy)]
+enum Exit {
+    Done = 0,
+    Leak = 1,
+    Failed = 2,
+    Incomplete = 3,
+}
+
+pub fn run() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Leaks(arguments) => leaks::run(arguments),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        let style = anstyle::AnsiColor::Red.on_default().bold();
+        anstream::eprintln!("{style}error:{style:#} {error:#}");
+        Exit::Failed
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,115 @@
+//! `--format` and `--output`. A file is written whole or not at all, and never over an input.
+
+use anyhow::{Context, bail};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct Output {
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    pub format: Format,
+    /// Write the report to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub struct Destination {
+    /// `None` for standard output.
+    path: Option<PathBuf>,
+    has_colours: bool,
+}
+
+impl Output {
+    /// Checks the destination before any long work.
+    pub fn open<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> anyhow::Result<Destination> {
+        let path = self.output.as_deref().filter(|&path| path != "-");
+        // Through a link, it is the linked file that is replaced.
+        let path = path.map(|path| path.canonicalize().unwrap_or(path.into()));
+        if let Some(path) = &path {
+            if inputs
+                .into_iter()
+                .any(|input| input.canonicalize().is_ok_and(|input| input == *path))
+            {
+                bail!("--output {} would overwrite an input", path.display());
+            }
+            if !is_device(path) {
+                sibling(path).with_context(|| format!("cannot write {}", path.display()))?;
+            }
+        }
+        Ok(Destination { path, has_colours: self.format == Format::Text })
+    }
+}
+
+/// A pipe or a device is written to, never replaced.
+fn is_device(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
+}
+
+fn sibling(path: &Path) -> io::Result<NamedTempFile> {
+    if path.is_dir() {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
+    let folder = path.parent().unwrap_or(Path::new("."));
+    // Opened as any new file is, so that the report gets the usual permissions.
+    tempfile::Builder::new().prefix(".leakpin").make_in(folder, |path| File::create_new(path))
+}
+
+impl Destination {
+    pub fn write(
+        self,
+        render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> anyhow::Result<()> {
+        let has_colours = self.has_colours;
+        let buffered = |out: &mut dyn Write| {
+            let mut out = BufWriter::with_capacity(1 << 16, out);
+            render(&mut out).and_then(|()| out.flush())
+        };
+        let Some(path) = &self.path else {
+            let stdout = io::stdout().lock();
+            let written = if has_colours {
+                buffered(&mut anstream::AutoStream::auto(stdout))
+            } else {
+                buffered(&mut { stdout })
+            };
+            return match written {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                written => written.context("cannot write the report"),
+            };
+        };
+        let plain = |mut file: &mut File| {
+            if has_colours {
+                buffered(&mut anstream::StripStream::new(file))
+            } else {
+                buffered(&mut file)
+            }
+        };
+        let written = if is_device(path) {
+            File::create(path).and_then(|mut device| plain(&mut device))
+        } else {
+            sibling(path).and_then(|mut file| {
+                plain(file.as_file_mut())?;
+                Ok(file.persist(path).map(drop)?)
+            })
+        };
+        written.with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+pub fn json(out: &mut dyn Write, report: &impl serde::Serialize) -> io::Result<()> {
+    // Serializing makes a call for every token, which is slow through a trait object.
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    serde_json::to_writer_pretty(&mut out, report)?;
+    writeln!(out).and_then(|()| out.flush())
+}

@@ -1,0 +1,88 @@
+//! Sets of nodes, one bit each, that threads can fill together.
+
+use super::Node;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub struct Bitmap(Vec<AtomicU64>);
+
+#[inline]
+fn locate(node: Node) -> (usize, u64) {
+    (node.index() / 64, 1 << (node.0 % 64))
+}
+
+impl Clone for Bitmap {
+    fn clone(&self) -> Bitmap {
+        Bitmap(self.0.iter().map(|word| word.load(Relaxed).into()).collect())
+    }
+}
+
+impl Bitmap {
+    pub fn new(nodes: usize) -> Bitmap {
+        Bitmap(bytemuck::zeroed_vec(nodes.div_ceil(64)))
+    }
+
+    #[inline]
+    pub fn contains(&self, node: Node) -> bool {
+        let (word, bit) = locate(node);
+        self.0[word].load(Relaxed) & bit != 0
+    }
+
+    /// Whether the node is new to the set. Exactly one of several racing callers is told so.
+    #[inline]
+    pub fn insert(&self, node: Node) -> bool {
+        let (word, bit) = locate(node);
+        let word = &self.0[word];
+        word.load(Relaxed) & bit == 0 && word.fetch_or(bit, Relaxed) & bit == 0
+    }
+
+    pub fn subtract(&mut self, other: &Bitmap) {
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(word, other)| *word.get_mut() &= !other.load(Relaxed));
+    }
+
+    /// The nodes that are not members. It may include a few past the graph's end.
+    pub fn complement(&self) -> Bitmap {
+        Bitmap(self.0.iter().map(|word| (!word.load(Relaxed)).into()).collect())
+    }
+
+    /// The members, in ascending order.
+    pub fn iter(&self) -> impl Iterator<Item = Node> {
+        self.0.iter().enumerate().flat_map(|(index, word)| {
+            let nonzero = |bits: u64| (bits != 0).then_some(bits);
+            std::iter::successors(nonzero(word.load(Relaxed)), move |bits| {
+                nonzero(bits & (bits - 1))
+            })
+            .map(move |bits| Node(index as u32 * 64 + bits.trailing_zeros()))
+        })
+    }
+}
+
+/// Numbers the members of a finished set densely, for flat arrays over just those nodes.
+pub struct Numbering {
+    members: Bitmap,
+    /// Members before each word, and in all.
+    before: Vec<u32>,
+}
+
+impl Numbering {
+    pub fn new(members: Bitmap) -> Numbering {
+        let totals = members.0.iter().scan(0, |total, word| {
+            *total += word.load(Relaxed).count_ones();
+            Some(*total)
+        });
+        Numbering { before: [0].into_iter().chain(totals).collect(), members }
+    }
+
+    pub fn len(&self) -> usize {
+        self.before[self.members.0.len()] as usize
+    }
+
+    #[inline]
+    pub fn get(&self, node: Node) -> Option<usize> {
+        let (word, bit) = locate(node);
+        let bits = self.members.0[word].load(Relaxed);
+        (bits & bit != 0).then(|| (self.before[word] + (bits & (bit - 1)).count_ones()) as usize)
+    }
+}

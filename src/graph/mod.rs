@@ -1,0 +1,23 @@
+//! A compact directed graph and the ways to walk it. Knows no Java.
+
+mod bitmap;
+mod packed;
+mod referrers;
+mod spread;
+pub mod varint;
+
+pub use bitmap::{Bitmap, Numbering};
+pub use packed::{Entry, Form, Graph, Page, PageWriter, Shape, Slot};
+pub use referrers::Referrers;
+pub use spread::spread;
+
+/// A node of one graph. Nodes cover `0..len`, so per-node facts fit in flat arrays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Node(pub u32);
+
+impl Node {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}

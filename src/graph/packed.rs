@@ -1,0 +1,255 @@
+//! Adjacency packed into byte pages: about seven bytes per node, edges included.
+//!
+//! A node's record is its tag, a length unless its shape fixes one, and then every slot: 0 for an
+//! empty one, else the distance to the target. Neighbours are mostly near, so most take one byte.
+
+use super::Node;
+use super::varint::{Decoder, Encoder, unzigzag, zigzag};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// The directory has an item for every `1 << DIRECTORY_SHIFT` nodes.
+const DIRECTORY_SHIFT: u32 = 9;
+
+/// What all nodes with one tag have in common.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    /// How many slots a [`Form::Fixed`] node has.
+    pub slots: u32,
+    /// A bit for each of the first slots that does not keep its target alive.
+    pub weak_slots: u32,
+    /// A node that every node of this shape keeps alive.
+    pub type_node: Option<Node>,
+    /// Set by [`Graph::add_edge`], so that other nodes need no look-up.
+    pub has_extra_edges: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Fixed,
+    /// As many slots as its length.
+    List,
+    /// A length, but no slots.
+    Blob,
+}
+
+impl Form {
+    /// The first number of a record.
+    #[inline]
+    pub fn header(self, tag: u32) -> u64 {
+        u64::from(tag) << 2 | self as u64
+    }
+
+    #[inline]
+    pub fn split_header(header: u64) -> (Form, u32) {
+        let form = match header & 3 {
+            0 => Form::Fixed,
+            1 => Form::List,
+            _ => Form::Blob,
+        };
+        (form, (header >> 2) as u32)
+    }
+}
+
+/// Which of a node's edges is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Slot(pub u32);
+
+impl Slot {
+    /// The edge to [`Shape::type_node`].
+    pub const TYPE: Slot = Slot(u32::MAX);
+    /// An edge from [`Graph::add_edge`].
+    pub const EXTRA: Slot = Slot(u32::MAX - 1);
+}
+
+pub struct Page {
+    first: u32,
+    offsets: Box<[u16]>,
+    bytes: Box<[u8]>,
+}
+
+/// Packs consecutive nodes. Several writers can work side by side.
+#[derive(Default)]
+pub struct PageWriter {
+    pages: Vec<Page>,
+    next: u32,
+    offsets: Vec<u16>,
+    bytes: Encoder,
+}
+
+impl PageWriter {
+    pub fn start_at(&mut self, first: Node) {
+        self.next = first.0;
+    }
+
+    /// Begins the next node. Its slots must follow.
+    #[inline(always)]
+    pub fn node(&mut self, form: Form, tag: u32, len: u32) {
+        if self.bytes.len() > usize::from(u16::MAX) {
+            self.end_page();
+        }
+        self.next += 1;
+        self.offsets.push(self.bytes.len() as u16);
+        self.bytes.push(form.header(tag));
+        if form != Form::Fixed {
+            self.bytes.push(len.into());
+        }
+    }
+
+    #[inline(always)]
+    pub fn slot(&mut self, target: Option<Node>) {
+        let own = i64::from(self.next - 1);
+        self.bytes.push(target.map_or(0, |to| zigzag(i64::from(to.0) - own) + 1));
+    }
+
+    fn end_page(&mut self) {
+        if !self.offsets.is_empty() {
+            let first = self.next - self.offsets.len() as u32;
+            let offsets = self.offsets.as_slice().into();
+            self.pages.push(Page { first, offsets, bytes: self.bytes.finish() });
+            self.offsets.clear();
+        }
+    }
+
+    pub fn finish(&mut self) -> Vec<Page> {
+        self.end_page();
+        std::mem::take(&mut self.pages)
+    }
+}
+
+pub struct Graph {
+    pages: Vec<Page>,
+    /// The page that holds the first of each group of nodes.
+    directory: Vec<u32>,
+    shapes: Vec<Shape>,
+    extra_edges: FxHashMap<Node, Vec<Node>>,
+    len: u32,
+}
+
+/// One node's record.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub node: Node,
+    pub tag: u32,
+    pub form: Form,
+    /// The number of slots, or a blob's length.
+    pub len: u32,
+    shape: &'a Shape,
+    slots: Decoder<'a>,
+}
+
+impl<'a> Entry<'a> {
+    /// Every slot in order, weak and empty ones included.
+    #[inline(always)]
+    pub fn slots(&self) -> impl Iterator<Item = Option<Node>> + use<'a> {
+        let (own, mut slots) = (i64::from(self.node.0), self.slots);
+        let count = if self.form == Form::Blob { 0 } else { self.len };
+        (0..count).map(
+            #[inline(always)]
+            move |_| Some(Node((own + unzigzag(slots.pop().checked_sub(1)?)) as u32)),
+        )
+    }
+
+    pub fn slot(&self, slot: Slot) -> Option<Node> {
+        self.slots().nth(slot.0 as usize)?
+    }
+
+    pub fn type_node(&self) -> Option<Node> {
+        self.shape.type_node
+    }
+}
+
+impl Graph {
+    /// `pages` cover the nodes in order, and `shapes` is indexed by tag.
+    pub fn new(pages: Vec<Page>, shapes: Vec<Shape>) -> Graph {
+        let mut directory = Vec::new();
+        let mut len = 0;
+        for (index, page) in pages.iter().enumerate() {
+            len = page.first + page.offsets.len() as u32;
+            directory.resize(len.div_ceil(1 << DIRECTORY_SHIFT) as usize, index as u32);
+        }
+        Graph { pages, directory, shapes, extra_edges: FxHashMap::default(), len }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len as usize
+    }
+
+    pub fn shape_mut(&mut self, tag: u32) -> &mut Shape {
+        &mut self.shapes[tag as usize]
+    }
+
+    /// Adds a strong edge that no slot holds.
+    pub fn add_edge(&mut self, from: Node, to: Node) {
+        self.shape_mut(self.entry(from).tag).has_extra_edges = true;
+        self.extra_edges.entry(from).or_default().push(to);
+    }
+
+    #[inline(always)]
+    pub fn entry(&self, node: Node) -> Entry<'_> {
+        let mut index = self.directory[node.index() >> DIRECTORY_SHIFT] as usize;
+        loop {
+            let page = &self.pages[index];
+            if let Some(&offset) = page.offsets.get((node.0 - page.first) as usize) {
+                return self.decode(node, &page.bytes[offset.into()..]);
+            }
+            index += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn decode<'a>(&'a self, node: Node, record: &'a [u8]) -> Entry<'a> {
+        let mut slots = Decoder(record);
+        let (form, tag) = Form::split_header(slots.pop());
+        let shape = &self.shapes[tag as usize];
+        let len = if form == Form::Fixed { shape.slots } else { slots.pop() as u32 };
+        Entry { node, tag, form, len, shape, slots }
+    }
+
+    /// Calls `visit` with every edge that keeps its target alive.
+    #[inline(always)]
+    pub fn strong_edges(&self, entry: &Entry, mut visit: impl FnMut(Slot, Node)) {
+        let mut weak = if entry.form == Form::Fixed { entry.shape.weak_slots } else { 0 };
+        for (slot, target) in entry.slots().enumerate() {
+            if let (Some(target), 0) = (target, weak & 1) {
+                visit(Slot(slot as u32), target);
+            }
+            weak >>= 1;
+        }
+        if let Some(type_node) = entry.shape.type_node {
+            visit(Slot::TYPE, type_node);
+        }
+        self.extra_edges(entry).iter().for_each(|&target| visit(Slot::EXTRA, target));
+    }
+
+    #[inline(always)]
+    pub fn extra_edges(&self, entry: &Entry) -> &[Node] {
+        if !entry.shape.has_extra_edges {
+            return &[];
+        }
+        self.extra_edges.get(&entry.node).map_or(&[], Vec::as_slice)
+    }
+
+    /// The nodes split into runs of `size`, for a parallel sweep.
+    pub fn par_ranges(&self, size: u32) -> impl IndexedParallelIterator<Item = Range<u32>> + use<> {
+        let len = self.len;
+        (0..len.div_ceil(size))
+            .into_par_iter()
+            .map(move |run| run * size..(run * size).saturating_add(size).min(len))
+    }
+
+    /// Every node whose tag is marked in `wanted`, in order.
+    pub fn find(&self, wanted: &[bool]) -> Vec<Node> {
+        if !wanted.contains(&true) {
+            return Vec::new();
+        }
+        let pages = self.pages.par_iter().flat_map_iter(|page| {
+            page.offsets.iter().zip(page.first..).filter_map(|(&offset, node)| {
+                let (_, tag) = Form::split_header(Decoder(&page.bytes[offset.into()..]).pop());
+                wanted[tag as usize].then_some(Node(node))
+            })
+        });
+        pages.collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! Who refers to a node, without the memory of a whole reversed graph.
+//!
+//! Nodes are grouped in blocks. One sweep stores the edges that cross blocks, which are the
+//! minority. A block's own edges are found, and its table built, when it is first asked about.
+
+use super::{Graph, Node};
+use rayon::prelude::*;
+use std::sync::OnceLock;
+
+const BLOCK_SHIFT: u32 = 14;
+const BLOCK_NODES: u32 = 1 << BLOCK_SHIFT;
+
+/// The target's position in its block, then the source in two halves: six bytes, unpadded.
+type Crossing = [u16; 3];
+
+pub struct Referrers {
+    /// For each tag, whether its type edges are listed. They would double the table otherwise.
+    with_type_edges: Vec<bool>,
+    /// For each part of the sweep and each block, the edges into that block.
+    crossings: Vec<Vec<Box<[Crossing]>>>,
+    blocks: Vec<OnceLock<Block>>,
+}
+
+struct Block {
+    starts: Vec<u32>,
+    sources: Vec<Node>,
+}
+
+impl Referrers {
+    pub fn new(graph: &Graph, with_type_edges: Vec<bool>) -> Referrers {
+        let block_count = graph.len().div_ceil(BLOCK_NODES as usize);
+        let blocks = (0..block_count).map(|_| OnceLock::new()).collect();
+        let mut referrers = Referrers { with_type_edges, crossings: Vec::new(), blocks };
+        let part_size = graph.len().div_ceil(8 * rayon::current_num_threads()).max(1);
+        let parts = graph.par_ranges(part_size as u32).map(|nodes| {
+            let mut into: Vec<Vec<Crossing>> = vec![Vec::new(); block_count];
+            for from in nodes {
+                referrers.targets(graph, Node(from), |Node(to)| {
+                    if (to ^ from) >> BLOCK_SHIFT != 0 {
+                        let crossing =
+                            [(to % BLOCK_NODES) as u16, (from >> 16) as u16, from as u16];
+                        into[(to >> BLOCK_SHIFT) as usize].push(crossing);
+                    }
+                });
+            }
+            into.into_iter().map(|edges| edges.as_slice().into()).collect()
+        });
+        referrers.crossings = parts.collect();
+        referrers
+    }
+
+    #[inline(always)]
+    fn targets(&self, graph: &Graph, node: Node, mut visit: impl FnMut(Node)) {
+        let entry = &graph.entry(node);
+        entry.slots().flatten().for_each(&mut visit);
+        graph.extra_edges(entry).iter().copied().for_each(&mut visit);
+        if self.with_type_edges[entry.tag as usize] {
+            entry.type_node().into_iter().for_each(visit);
+        }
+    }
+
+    /// Every node with an edge of any strength to `node`: once each, in ascending order.
+    #[inline]
+    pub fn of(&self, graph: &Graph, node: Node) -> &[Node] {
+        let index = node.0 >> BLOCK_SHIFT;
+        let block = self.blocks[index as usize].get_or_init(|| self.build(graph, index));
+        let position = (node.0 % BLOCK_NODES) as usize;
+        &block.sources[block.starts[position] as usize..block.starts[position + 1] as usize]
+    }
+
+    fn build(&self, graph: &Graph, index: u32) -> Block {
+        let pack = |position: u32, from: u32| u64::from(position) << 32 | u64::from(from);
+        let crossings = self.crossings.iter().flat_map(|part| &part[index as usize]);
+        let mut edges: Vec<u64> = crossings
+            .map(|&[position, high, low]| {
+                pack(position.into(), u32::from(high) << 16 | u32::from(low))
+            })
+            .collect();
+        let first = index << BLOCK_SHIFT;
+        for from in first..first.saturating_add(BLOCK_NODES).min(graph.len() as u32) {
+            self.targets(graph, Node(from), |Node(to)| {
+                if to >> BLOCK_SHIFT == index {
+                    edges.push(pack(to % BLOCK_NODES, from));
+                }
+            });
+        }
+        edges.sort_unstable();
+        edges.dedup();
+        let mut starts = vec![0; BLOCK_NODES as usize + 1];
+        edges.iter().for_each(|edge| starts[(edge >> 32) as usize + 1] += 1);
+        (1..starts.len()).for_each(|position| starts[position] += starts[position - 1]);
+        Block { starts, sources: edges.iter().map(|&edge| Node(edge as u32)).collect() }
+    }
+}

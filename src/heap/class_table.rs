@@ -1,0 +1,162 @@
+//! Collects class dumps during the scan, and works out where each class's instances keep their
+//! references. A class may come before its superclass, so layouts are settled in rounds.
+
+use super::class::{Class, ClassId, Field, Static};
+use super::index::AddressIndex;
+use super::symbols::Symbols;
+use crate::hprof::{Address, BasicType, ClassDump, IdSize, ReadError};
+use rustc_hash::FxHashMap;
+
+/// A longer superclass chain is taken to be a cycle.
+const DEEPEST_HIERARCHY: u32 = 1024;
+/// Counts a field once for each class that has it. 150,000 real classes have about a million.
+const MOST_FIELDS: u64 = 1 << 26;
+const STAND_INS: usize = 2 + BasicType::PRIMITIVES.len();
+
+pub struct InstanceLayout {
+    pub class: ClassId,
+    /// The size of an instance's dumped values.
+    pub data_len: usize,
+    /// Where each reference slot is in those values.
+    pub offsets: Box<[u32]>,
+    depth: u32,
+}
+
+pub struct ClassTable {
+    ids: IdSize,
+    dumps: Vec<Box<ClassDump>>,
+    positions: FxHashMap<Address, usize>,
+    layouts: FxHashMap<Address, InstanceLayout>,
+    unsettled: Vec<usize>,
+    total_fields: u64,
+}
+
+fn class_id(position: usize) -> ClassId {
+    ClassId((STAND_INS + position) as u32)
+}
+
+impl ClassTable {
+    pub fn new(ids: IdSize) -> ClassTable {
+        let (dumps, positions, layouts, unsettled) = Default::default();
+        ClassTable { ids, dumps, positions, layouts, unsettled, total_fields: 0 }
+    }
+
+    #[inline]
+    pub fn layout(&self, class: Address) -> Option<&InstanceLayout> {
+        self.layouts.get(&class)
+    }
+
+    pub fn add(&mut self, dumps: Vec<Box<ClassDump>>) -> Result<(), ReadError> {
+        if dumps.is_empty() {
+            return Ok(());
+        }
+        for dump in dumps {
+            self.positions.entry(dump.id).or_insert_with(|| {
+                self.unsettled.push(self.dumps.len());
+                self.dumps.push(dump);
+                self.dumps.len() - 1
+            });
+        }
+        for position in std::mem::take(&mut self.unsettled) {
+            match self.unsettled_lineage(position) {
+                Some(lineage) => {
+                    lineage.into_iter().rev().try_for_each(|class| self.settle(class))?
+                }
+                None => self.unsettled.push(position),
+            }
+        }
+        Ok(())
+    }
+
+    /// The class and its superclasses up to the first settled one, unless the chain is broken.
+    fn unsettled_lineage(&self, position: usize) -> Option<Vec<usize>> {
+        let mut lineage = Vec::new();
+        let mut class = self.dumps[position].id;
+        while class != Address(0) && !self.layouts.contains_key(&class) {
+            let position = *self
+                .positions
+                .get(&class)
+                .filter(|_| lineage.len() < DEEPEST_HIERARCHY as usize)?;
+            lineage.push(position);
+            class = self.dumps[position].superclass;
+        }
+        let depth = self.layout(class).map_or(0, |layout| layout.depth) + lineage.len() as u32;
+        (depth <= DEEPEST_HIERARCHY).then_some(lineage)
+    }
+
+    fn settle(&mut self, position: usize) -> Result<(), ReadError> {
+        let dump = &self.dumps[position];
+        let mut own_offsets = Vec::new();
+        let mut own_len = 0;
+        for &(_, ty) in &dump.fields {
+            if ty == BasicType::Object {
+                own_offsets.push(own_len);
+            }
+            own_len += ty.size(self.ids.bytes()) as u32;
+        }
+        let parent = self.layout(dump.superclass);
+        let inherited = parent.into_iter().flat_map(|parent| &parent.offsets);
+        let layout = InstanceLayout {
+            class: class_id(position),
+            data_len: own_len as usize + parent.map_or(0, |parent| parent.data_len),
+            offsets: inherited.map(|offset| offset + own_len).chain(own_offsets).collect(),
+            depth: 1 + parent.map_or(0, |parent| parent.depth),
+        };
+        self.total_fields += layout.offsets.len() as u64;
+        if self.total_fields > MOST_FIELDS {
+            return Err(ReadError::TooLarge {
+                what: "reference fields in its classes",
+                limit: MOST_FIELDS,
+            });
+        }
+        self.layouts.insert(dump.id, layout);
+        Ok(())
+    }
+
+    /// The finished classes, indexed by [`ClassId`]. One with a broken chain has no fields.
+    pub fn finish(self, symbols: &mut Symbols, index: &AddressIndex) -> Vec<Class> {
+        let arrays = BasicType::PRIMITIVES.map(|(_, _, name)| format!("{name}[]"));
+        let stand_ins = ["java.lang.Class", "<missing class>"]
+            .into_iter()
+            .chain(arrays.iter().map(String::as_str));
+        let mut classes: Vec<Class> =
+            stand_ins.zip(0..).map(|(name, id)| blank_class(ClassId(id), name.into())).collect();
+        for (position, dump) in self.dumps.into_iter().enumerate() {
+            let (serial, name) = symbols.loaded.get(&dump.id).copied().unwrap_or_default();
+            let mut class = blank_class(class_id(position), symbols.class_name(name));
+            (class.serial, class.object, class.loader) =
+                (serial, index.get(dump.id), index.get(dump.loader));
+            let statics = dump.statics.iter();
+            class.statics = statics
+                .map(|&(name, ty, bits)| Static { name: symbols.name(name), ty, bits })
+                .collect();
+            if let Some(layout) = self.layouts.get(&dump.id) {
+                class.superclass = self.layouts.get(&dump.superclass).map(|parent| parent.class);
+                class.slots = layout.offsets.len() as u32;
+                class.fields = dump
+                    .fields
+                    .iter()
+                    .map(|&(name, ty)| Field { name: symbols.name(name), ty })
+                    .collect();
+            }
+            classes.push(class);
+        }
+        classes
+    }
+}
+
+fn blank_class(id: ClassId, name: std::sync::Arc<str>) -> Class {
+    Class {
+        id,
+        name,
+        object: None,
+        loader: None,
+        superclass: None,
+        serial: 0,
+        fields: Box::default(),
+        statics: Box::default(),
+        slots: 0,
+        strength: None,
+        unloads_alone: false,
+    }
+}

@@ -1,0 +1,182 @@
+//! One chunk of the heap, packed in the single pass over the file.
+//!
+//! A draft is laid out like the graph's pages, but its references are still addresses, since their
+//! targets may not have been read yet. [`Draft::resolve`] finishes it from memory.
+
+use super::class::ClassId;
+use super::class_table::ClassTable;
+use super::index::{self, AddressIndex};
+use super::store::Span;
+use crate::graph::varint::{Decoder, Encoder, unzigzag, zigzag};
+use crate::graph::{Form, Node, Page, PageWriter, Shape};
+use crate::hprof::{
+    Address, BasicType, Chunk, ClassDump, Damage, Flaw, HeapRecord, IdSize, RootRecord, Walker,
+};
+
+pub struct Draft {
+    /// The number of the first object, once all drafts are in.
+    pub first: u32,
+    pub objects: u32,
+    pub census: index::Census,
+    addresses: Box<[u8]>,
+    records: Box<[u8]>,
+}
+
+/// A draft, and what else its chunk held.
+pub struct Drafted {
+    pub draft: Draft,
+    pub span: Span,
+    pub classes: Vec<Box<ClassDump>>,
+    pub roots: Vec<RootRecord>,
+    pub damage: Option<Damage>,
+    /// Set if an object's class was not known yet. The chunk is then drafted again at the end.
+    pub missing_class: Option<Damage>,
+}
+
+/// The distance between two addresses. Alignment zeroes its low bits, so they go to the top.
+#[inline(always)]
+fn distance(from: Address, to: Address) -> u64 {
+    let bytes = to.0.wrapping_sub(from.0);
+    zigzag(bytes as i64 >> 3) | bytes << 61
+}
+
+#[inline(always)]
+fn advance(from: Address, distance: u64) -> Address {
+    let words = unzigzag(distance << 3 >> 3);
+    Address(from.0.wrapping_add((words << 3) as u64 | distance >> 61))
+}
+
+/// Working buffers, kept from one chunk to the next.
+#[derive(Default)]
+pub struct Drafter {
+    addresses: Encoder,
+    records: Encoder,
+}
+
+impl Drafter {
+    pub fn draft(&mut self, chunk: Chunk, ids: IdSize, table: &ClassTable) -> Drafted {
+        // With the id size a constant, the hot loop has no branch on it.
+        match ids {
+            IdSize::Four => self.draft_with(chunk, IdSize::Four, table),
+            IdSize::Eight => self.draft_with(chunk, IdSize::Eight, table),
+        }
+    }
+
+    #[inline(always)]
+    fn draft_with(&mut self, chunk: Chunk, ids: IdSize, table: &ClassTable) -> Drafted {
+        let (mut classes, mut roots, mut damage, mut missing_class) = (vec![], vec![], None, None);
+        let (mut span, mut census) = (Span::new(chunk), index::Census::default());
+        let (mut objects, mut previous) = (0, Address(0));
+        let mut walker = Walker::new(chunk, ids);
+        loop {
+            let offset = walker.offset();
+            let record = match walker.next_record() {
+                Ok(Some(record)) => record,
+                Ok(None) => break,
+                Err(broken) => break broken.note(&mut damage),
+            };
+            if let Some(id) = record.object() {
+                span.mark(objects, offset);
+                census.count(previous, id);
+                self.addresses.push(distance(previous, id));
+                (objects, previous) = (objects + 1, id);
+            }
+            match record {
+                HeapRecord::Instance { id, class, data } => match table.layout(class) {
+                    Some(layout) if layout.data_len == data.len() => {
+                        self.records.push(Form::Fixed.header(layout.class.0));
+                        for &at in &layout.offsets {
+                            self.slot(id, ids.read(&data[at as usize..]).unwrap_or_default());
+                        }
+                    }
+                    other => {
+                        self.records.push(Form::Fixed.header(ClassId::MISSING.0));
+                        match other {
+                            Some(_) => Flaw::WrongSize.at(offset).note(&mut damage),
+                            None => Flaw::MissingClass.at(offset).note(&mut missing_class),
+                        }
+                    }
+                },
+                HeapRecord::ObjectArray { id, class, elements } => {
+                    let class = table.layout(class).map_or(ClassId::MISSING, |layout| layout.class);
+                    if class == ClassId::MISSING {
+                        Flaw::MissingClass.at(offset).note(&mut missing_class);
+                    }
+                    self.sized(Form::List, class, elements.len() / ids.bytes());
+                    for element in elements.chunks_exact(ids.bytes()) {
+                        self.slot(id, ids.read(element).unwrap_or_default());
+                    }
+                }
+                HeapRecord::PrimitiveArray { ty, len, .. } => {
+                    self.sized(Form::Blob, ClassId::primitive_array(ty), len as usize);
+                }
+                HeapRecord::Class(class) => {
+                    self.class_object(&class);
+                    classes.push(class);
+                }
+                HeapRecord::Root(root) => roots.push(root),
+                HeapRecord::Ignored => {}
+            }
+        }
+        let (addresses, records) = (self.addresses.finish(), self.records.finish());
+        let draft = Draft { first: 0, objects, census, addresses, records };
+        Drafted { draft, span, classes, roots, damage, missing_class }
+    }
+
+    #[inline(always)]
+    fn sized(&mut self, form: Form, class: ClassId, len: usize) {
+        self.records.push(form.header(class.0));
+        self.records.push(len as u64);
+    }
+
+    #[inline(always)]
+    fn slot(&mut self, own: Address, target: Address) {
+        self.records.push(if target.0 == 0 { 0 } else { distance(own, target).wrapping_add(1) });
+    }
+
+    fn class_object(&mut self, class: &ClassDump) {
+        let statics = class.statics.iter().filter(|field| field.1 == BasicType::Object);
+        let targets = [class.superclass, class.loader, class.signers, class.protection_domain]
+            .into_iter()
+            .chain(statics.map(|field| Address(field.2)))
+            .chain(class.constants.iter().copied());
+        self.sized(Form::List, ClassId::MIRROR, targets.clone().count());
+        targets.for_each(|target| self.slot(class.id, target));
+    }
+}
+
+impl Draft {
+    /// Each object's number and address.
+    #[inline]
+    pub fn addresses(&self) -> impl Iterator<Item = (u32, Address)> {
+        let (mut distances, mut address) = (Decoder(&self.addresses), Address(0));
+        (self.first..self.first + self.objects).map(move |number| {
+            address = advance(address, distances.pop());
+            (number, address)
+        })
+    }
+
+    /// Turns addresses into nodes. A reference to an object that is not in the dump becomes null.
+    pub fn resolve(
+        self,
+        index: &AddressIndex,
+        shapes: &[Shape],
+        out: &mut PageWriter,
+    ) -> Vec<Page> {
+        let mut records = Decoder(&self.records);
+        out.start_at(Node(self.first));
+        for (_, own) in self.addresses() {
+            let (form, tag) = Form::split_header(records.pop());
+            let len =
+                if form == Form::Fixed { shapes[tag as usize].slots } else { records.pop() as u32 };
+            out.node(form, tag, len);
+            if form != Form::Blob {
+                for _ in 0..len {
+                    let distance = records.pop().checked_sub(1);
+                    out.slot(distance.and_then(|distance| index.get(advance(own, distance))));
+                }
+            }
+        }
+        out.finish()
+    }
+}

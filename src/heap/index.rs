@@ -1,0 +1,202 @@
+//! Finds an object's number from its address, with a bit per possible address and no hash entry
+//! per object. Only the regions of the address space that hold objects get bits.
+
+use super::draft::Draft;
+use crate::graph::Node;
+use crate::hprof::Address;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+
+const REGION_SHIFT: u32 = 18;
+/// A word of the index covers 64 aligned addresses, and must fit in a region.
+const WIDEST_ALIGNMENT: u32 = 8;
+
+/// What the index needs to know in advance about a chunk's addresses.
+#[derive(Default)]
+pub struct Census {
+    all_bits: u64,
+    regions: Vec<u64>,
+    /// How often an address was lower than the one before it.
+    pub descents: u32,
+}
+
+impl Census {
+    #[inline(always)]
+    pub fn count(&mut self, previous: Address, address: Address) {
+        self.all_bits |= address.0;
+        self.descents += u32::from(address < previous);
+        if self.regions.last() != Some(&(address.0 >> REGION_SHIFT)) {
+            self.regions.push(address.0 >> REGION_SHIFT);
+        }
+    }
+
+    pub fn compact(&mut self) {
+        self.regions.sort_unstable();
+        self.regions.dedup();
+        self.regions.shrink_to_fit();
+    }
+}
+
+pub struct AddressIndex {
+    alignment_shift: u32,
+    lookup: Lookup,
+    pub has_duplicates: bool,
+}
+
+enum Lookup {
+    Bits(Bits),
+    /// For ids so scattered that they cannot be addresses.
+    Sorted(Vec<(Address, u32)>),
+}
+
+struct Bits {
+    /// The first word of each region.
+    regions: FxHashMap<u64, usize>,
+    words: Vec<Word>,
+    /// Numbers of the objects in words whose objects are not consecutive in the file.
+    scattered: Vec<AtomicU32>,
+}
+
+#[derive(bytemuck::Zeroable)]
+struct Word {
+    present: AtomicU64,
+    /// The number of the word's lowest object, or else the word's place in `scattered`.
+    first: AtomicU32,
+    is_scattered: AtomicBool,
+}
+
+impl AddressIndex {
+    pub fn new(drafts: &[Draft]) -> AddressIndex {
+        let all_bits = drafts.iter().fold(0, |bits, draft| bits | draft.census.all_bits);
+        let shift = all_bits.trailing_zeros().min(WIDEST_ALIGNMENT);
+        let words_per_region = 1 << (REGION_SHIFT - shift - 6);
+        let mut regions = FxHashMap::default();
+        for &region in drafts.iter().flat_map(|draft| &draft.census.regions) {
+            let next = regions.len() * words_per_region;
+            regions.entry(region).or_insert(next);
+        }
+        let objects: usize = drafts.iter().map(|draft| draft.objects as usize).sum();
+        let word_count = regions.len() * words_per_region;
+        let (lookup, distinct) = if word_count <= 2 * objects + (1 << 22) {
+            let mut bits =
+                Bits { regions, words: bytemuck::zeroed_vec(word_count), scattered: Vec::new() };
+            let distinct = bits.fill(drafts, shift);
+            (Lookup::Bits(bits), distinct)
+        } else {
+            let all = drafts.iter().flat_map(Draft::addresses);
+            let mut sorted: Vec<_> = all.map(|(number, address)| (address, number)).collect();
+            sorted.par_sort_unstable();
+            sorted.dedup_by_key(|pair| pair.0);
+            let distinct = sorted.len();
+            (Lookup::Sorted(sorted), distinct)
+        };
+        AddressIndex { alignment_shift: shift, lookup, has_duplicates: distinct < objects }
+    }
+
+    /// The largest power of two that divides every address.
+    pub fn alignment(&self) -> u64 {
+        1 << self.alignment_shift
+    }
+
+    #[inline(always)]
+    pub fn get(&self, address: Address) -> Option<Node> {
+        if address.0 == 0 || address.0.trailing_zeros() < self.alignment_shift {
+            return None;
+        }
+        match &self.lookup {
+            Lookup::Bits(bits) => {
+                let (word, bit) = bits.locate(address, self.alignment_shift)?;
+                let place = word.place(bit)?;
+                let is_scattered = word.is_scattered.load(Relaxed);
+                Some(Node(if is_scattered {
+                    bits.scattered[place as usize].load(Relaxed)
+                } else {
+                    place
+                }))
+            }
+            Lookup::Sorted(sorted) => {
+                let found = sorted.binary_search_by_key(&address, |pair| pair.0).ok()?;
+                Some(Node(sorted[found].1))
+            }
+        }
+    }
+
+    /// The distance to the next object, if it is at most `limit`. No object is larger than that.
+    pub fn gap_after(&self, address: Address, limit: u64) -> Option<u64> {
+        let mut gaps = (1..=limit >> self.alignment_shift).map(|step| step << self.alignment_shift);
+        gaps.find(|gap| self.get(Address(address.0.wrapping_add(*gap))).is_some())
+    }
+}
+
+impl Word {
+    #[inline(always)]
+    fn place(&self, bit: u64) -> Option<u32> {
+        let present = self.present.load(Relaxed);
+        (present & bit != 0).then(|| self.first.load(Relaxed) + (present & (bit - 1)).count_ones())
+    }
+}
+
+impl Bits {
+    #[inline(always)]
+    fn locate(&self, address: Address, shift: u32) -> Option<(&Word, u64)> {
+        let region = self.regions.get(&(address.0 >> REGION_SHIFT))?;
+        let slot = (address.0 % (1 << REGION_SHIFT)) >> shift;
+        Some((&self.words[region + slot as usize / 64], 1 << (slot % 64)))
+    }
+
+    /// Returns the number of distinct addresses.
+    fn fill(&mut self, drafts: &[Draft], shift: u32) -> usize {
+        let distinct = drafts.par_iter().map(|draft| {
+            let mut new = 0;
+            self.for_each_run(draft, shift, |word, run, first| {
+                let before = word.present.fetch_or(run, Relaxed);
+                new += (run & !before).count_ones() as usize;
+                match before {
+                    0 => word.first.store(first, Relaxed),
+                    _ => word.is_scattered.store(true, Relaxed),
+                }
+            });
+            new
+        });
+        let distinct = distinct.sum();
+        let mut places = 0;
+        for word in self.words.iter().filter(|word| word.is_scattered.load(Relaxed)) {
+            word.first.store(places, Relaxed);
+            places += word.present.load(Relaxed).count_ones();
+        }
+        self.scattered = bytemuck::zeroed_vec(places as usize);
+        drafts.par_iter().for_each(|draft| {
+            self.for_each_run(draft, shift, |word, mut run, mut number| {
+                while run != 0 && word.is_scattered.load(Relaxed) {
+                    if let Some(place) = word.place(run & run.wrapping_neg()) {
+                        // Of two objects with one id, the same one wins on every run.
+                        self.scattered[place as usize].fetch_max(number, Relaxed);
+                    }
+                    (run, number) = (run & (run - 1), number + 1);
+                }
+            });
+        });
+        distinct
+    }
+
+    /// A run is consecutive objects that ascend within one word: their bits and first number.
+    #[inline(always)]
+    fn for_each_run(&self, draft: &Draft, shift: u32, mut visit: impl FnMut(&Word, u64, u32)) {
+        let mut flush = |start: Address, run: u64, first: u32| {
+            if let Some((word, _)) = self.locate(start, shift).filter(|_| run != 0) {
+                visit(word, run, first);
+            }
+        };
+        let (mut start, mut run, mut first) = (Address(0), 0, draft.first);
+        for (number, address) in draft.addresses() {
+            let bit = 1 << ((address.0 >> shift) % 64);
+            if (address.0 ^ start.0) >> (shift + 6) != 0 || bit <= run {
+                flush(start, run, first);
+                (start, run, first) = (address, 0, number);
+            }
+            run |= bit;
+        }
+        flush(start, run, first);
+    }
+}

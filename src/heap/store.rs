@@ -1,0 +1,93 @@
+//! Reads one object's record back from the file, starting at the nearest bookmark before it.
+
+use crate::graph::Node;
+use crate::hprof::{Chunk, HeapRecord, ReadError, Source, Walker};
+use std::io;
+use std::sync::{Mutex, PoisonError};
+
+const BYTES_PER_BOOKMARK: u64 = 2048;
+
+/// Where one chunk's objects are in the file.
+pub struct Span {
+    pub first: u32,
+    pub offset: u64,
+    /// How many bytes of the chunk were loaded.
+    pub loaded: u64,
+    pub end: u64,
+    /// An object's number and offset, both counted from the chunk's start.
+    bookmarks: Vec<(u32, u32)>,
+    next_bookmark: u64,
+}
+
+impl Span {
+    pub fn new(chunk: Chunk) -> Span {
+        let Chunk { offset, bytes, end } = chunk;
+        let loaded = bytes.len() as u64;
+        let bookmarks = Vec::with_capacity((loaded.min(2 << 20) / BYTES_PER_BOOKMARK) as usize + 1);
+        Span { first: 0, offset, loaded, end, bookmarks, next_bookmark: offset }
+    }
+
+    #[inline(always)]
+    pub fn mark(&mut self, object: u32, offset: u64) {
+        if offset >= self.next_bookmark {
+            self.bookmarks.push((object, (offset - self.offset) as u32));
+            self.next_bookmark = offset + BYTES_PER_BOOKMARK;
+        }
+    }
+}
+
+pub struct Store {
+    source: Source,
+    spans: Vec<Span>,
+    failure: Mutex<Option<ReadError>>,
+}
+
+impl Store {
+    pub fn new(source: Source, mut spans: Vec<Span>) -> Store {
+        spans.retain(|span| !span.bookmarks.is_empty());
+        Store { source, spans, failure: Mutex::default() }
+    }
+
+    /// Applies `read` to an object's record. A failure is kept for [`Store::take_failure`].
+    pub fn with_record<T>(
+        &self,
+        node: Node,
+        read: impl FnOnce(HeapRecord) -> Option<T>,
+    ) -> Option<T> {
+        let span = &self.spans[self.spans.partition_point(|span| span.first <= node.0) - 1];
+        let wanted = node.0 - span.first;
+        let bookmark = span.bookmarks.partition_point(|mark| mark.0 <= wanted) - 1;
+        let (marked, offset) = span.bookmarks[bookmark];
+        let offset = span.offset + u64::from(offset);
+        // The record starts within one bookmark's distance, and is nearly always small.
+        let mut len = BYTES_PER_BOOKMARK + 512;
+        loop {
+            let bytes = self.bytes(offset, len.min(span.end - offset))?;
+            let chunk = Chunk { offset, bytes: &bytes, end: span.end };
+            let mut walker = Walker::new(chunk, self.source.header().ids);
+            let records = std::iter::from_fn(|| walker.next_record().ok().flatten());
+            let found =
+                records.filter(|record| record.object().is_some()).nth((wanted - marked) as usize);
+            match found {
+                Some(record) => return read(record),
+                None if len < span.end - offset => len *= 8,
+                None => {
+                    return self.fail(io::Error::other("the file changed while it was read").into());
+                }
+            }
+        }
+    }
+
+    pub fn bytes(&self, offset: u64, len: u64) -> Option<Vec<u8>> {
+        self.source.read_vec(offset, len).map_or_else(|error| self.fail(error), Some)
+    }
+
+    fn fail<T>(&self, error: ReadError) -> Option<T> {
+        *self.failure.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
+        None
+    }
+
+    pub fn take_failure(&self) -> Option<ReadError> {
+        self.failure.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+}

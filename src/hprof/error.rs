@@ -1,0 +1,83 @@
+//! What can be wrong with a dump: errors stop the read, damage only makes it partial.
+
+use std::io;
+
+/// Why a file could not be read as a heap dump at all.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// The operating system refused a read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The file holds something else.
+    #[error("{0}; take a heap dump with `jcmd PID GC.heap_dump FILE`")]
+    NotHprof(&'static str),
+    /// The header names a version or an id size that no known JVM writes.
+    #[error("unsupported HPROF header: {0}")]
+    Unsupported(String),
+    /// The start of a gzip file, or one of its members, does not inflate.
+    #[error("the gzip data is corrupt")]
+    Gzip(#[source] io::Error),
+    /// The uncompressed copy could not be written.
+    #[error("cannot unpack into the temporary folder; set TMPDIR to one with enough room")]
+    Spool(#[source] io::Error),
+    /// The file is intact but has no heap in it, as with a CPU profile.
+    #[error("this HPROF file holds no heap dump")]
+    NoHeap,
+    /// The dump is past a stated limit.
+    #[error("the dump has more than {limit} {what}, which is leakpin's limit")]
+    TooLarge {
+        /// What there are too many of.
+        what: &'static str,
+        /// How many are allowed.
+        limit: u64,
+    },
+}
+
+/// A place from which part of the dump is lost.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{flaw} (byte {offset:#x})")]
+pub struct Damage {
+    /// Counted in uncompressed bytes.
+    pub offset: u64,
+    pub flaw: Flaw,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Flaw {
+    #[error("the file ends early; look for a full disk, a partial copy or a JVM killed mid-dump")]
+    Truncated,
+    #[error("the file ends before the heap begins; JDK 25 leaves the rest in FILE.p0 if killed")]
+    HeapMissing,
+    #[error("the gzip data is corrupt")]
+    Gzip,
+    #[error("unknown record tag {0:#04x}")]
+    UnknownTag(u8),
+    #[error("unknown value type {0}")]
+    UnknownType(u8),
+    #[error("a record runs past the end of its segment")]
+    Overrun,
+    #[error("an object's class is missing, or has a broken superclass chain")]
+    MissingClass,
+    #[error("an object's size does not fit its class")]
+    WrongSize,
+    #[error("two objects share one id")]
+    DuplicateId,
+    #[error("the dump has no GC roots")]
+    NoRoots,
+}
+
+impl Flaw {
+    pub fn at(self, offset: u64) -> Damage {
+        Damage { offset, flaw: self }
+    }
+}
+
+impl Damage {
+    /// Keeps the earliest damage, which is the likeliest cause of the rest.
+    pub fn note(self, first: &mut Option<Damage>) {
+        if first.as_ref().is_none_or(|known| self.offset < known.offset) {
+            *first = Some(self);
+        }
+    }
+}

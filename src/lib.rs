@@ -1,0 +1,31 @@
+//! Finds stale JVM class loaders in a heap dump, and names everything that pins them.
+//!
+//! ```
+//! use leakpin::{Heap, LeakOptions, LeakReport, Verdict};
+//!
+//! let heap = Heap::open("sample-dumps/tomcat-redeploy.hprof.gz")?;
+//! let report = LeakReport::new(&heap, &LeakOptions::default())?;
+//! for loader in report.loaders.iter().filter(|loader| loader.verdict == Verdict::Leaked) {
+//!     for pin in &loader.pins {
+//!         println!("{} holds {}: {}", pin.holder, loader.name, pin.fix);
+//!     }
+//! }
+//! assert_eq!(report.totals.leaked, 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod analysis;
+mod causes;
+mod graph;
+mod heap;
+mod hprof;
+mod java;
+mod report;
+
+pub use analysis::{
+    Collection, Evidence, LeakOptions, LoaderReport, Pin, Step, UnknownLoader, Verdict,
+};
+pub use causes::{Kind, RuleError, Rules};
+pub use heap::{Heap, Progress, Stage};
+pub use hprof::ReadError;
+pub use report::{DumpFacts, Finding, Gate, LeakError, LeakReport, Totals};

@@ -1,0 +1,212 @@
+//! A finding as a few lines: its title, its path drawn as a tree, and its fix.
+
+use super::page::{ACTION, BAD, FAINT, PLAIN, Page, STRONG, count, number, ranges, some_of};
+use crate::analysis::{Evidence, LoaderReport, Pin, Step, Verdict};
+use crate::causes::Kind;
+use crate::report::LeakReport;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::io;
+
+/// Of a longer path, the ends and the link to release are shown.
+const MOST_STEPS: usize = 9;
+const STEPS_AT_EACH_END: usize = 3;
+
+/// Findings that differ only in their target, which a reader takes as one.
+pub struct Block<'a> {
+    pub verdict: Verdict,
+    pub evidence: Evidence,
+    /// Never empty.
+    pins: Vec<(&'a LoaderReport, &'a Pin)>,
+}
+
+pub fn blocks(report: &LeakReport) -> Vec<Block<'_>> {
+    let pins =
+        report.loaders.iter().flat_map(|loader| loader.pins.iter().map(move |pin| (loader, pin)));
+    let mut by_fingerprint = pins.into_group_map_by(|(_, pin)| &pin.fingerprint);
+    let (mut blocks, mut positions) = (Vec::<Block>::new(), FxHashMap::default());
+    for finding in &report.findings {
+        let Some(mut pins) = by_fingerprint.remove(&finding.fingerprint) else { continue };
+        pins.sort_by_key(|(loader, pin)| (loader.verdict, pin.held_by.is_some(), pin.evidence));
+        let pin = pins[0].1;
+        // Each thread is stopped by itself, but one collection is cleaned in one place.
+        let released = pin
+            .path
+            .iter()
+            .take_while_inclusive(|step| !step.release)
+            .map(|step| &step.via)
+            .collect_vec();
+        let alone = (pin.kind == Kind::RunningThread).then_some(&pin.fingerprint);
+        let position = *positions
+            .entry((finding.verdict, finding.evidence, &pin.title, released, alone))
+            .or_insert(blocks.len());
+        match blocks.get_mut(position) {
+            Some(block) => block.pins.extend(pins),
+            None => {
+                blocks.push(Block { verdict: finding.verdict, evidence: finding.evidence, pins })
+            }
+        }
+    }
+    blocks
+}
+
+/// Names some loaders briefly: `generations 1, 2`, `/shop generation 3`, `a, b and 7 more`.
+pub fn which(loaders: &[&LoaderReport], app_is_known: bool) -> String {
+    let apps = loaders.iter().map(|loader| &loader.name).unique().collect_vec();
+    match apps[..] {
+        [app] if loaders[0].generations > 1 => {
+            let generations =
+                loaders.iter().map(|loader| loader.generation).sorted().dedup().collect_vec();
+            let app = if app_is_known { String::new() } else { format!("{app} ") };
+            match ranges(&generations) {
+                ranges if ranges.len() > 4 => {
+                    format!("{app}{}", count(generations.len(), "generation"))
+                }
+                ranges => format!(
+                    "{app}generation{} {}",
+                    if generations.len() > 1 { "s" } else { "" },
+                    ranges.join(", ")
+                ),
+            }
+        }
+        _ if apps.len() == loaders.len() && apps.len() <= 3 => some_of(&apps, 3),
+        _ => count(loaders.len(), "loader"),
+    }
+}
+
+impl Block<'_> {
+    /// Whether it goes by itself once the loaders that hold it do.
+    pub fn is_secondary(&self) -> bool {
+        self.pins.iter().all(|(_, pin)| pin.held_by.is_some())
+    }
+
+    pub fn write(
+        &self,
+        page: &mut Page,
+        report: &LeakReport,
+        position: usize,
+        app_is_known: bool,
+    ) -> io::Result<()> {
+        let pin = self.pins[0].1;
+        let loaders = self
+            .pins
+            .iter()
+            .map(|(loader, _)| *loader)
+            .unique_by(|loader| &loader.id)
+            .collect_vec();
+        let evidence = match self.evidence {
+            Evidence::Proven if self.verdict == Verdict::Soft => "soft",
+            Evidence::Proven => "proven",
+            Evidence::Inferred => "inferred",
+            Evidence::Possible => "possible",
+            Evidence::Unexplained => "unexplained",
+        };
+        let label = format!("{position}. ");
+        let indent = label.len();
+        let library = pin
+            .library
+            .as_ref()
+            .filter(|library| *library != "JDK" && !pin.title.contains(*library));
+        let title = format!(
+            "{label}{}{}",
+            pin.title,
+            library.map_or(String::new(), |library| format!(" ({library})"))
+        );
+        page.line(
+            (STRONG, &title),
+            (FAINT, &format!("{} · {evidence}", which(&loaders, app_is_known))),
+        )?;
+        self.write_path(page, indent)?;
+
+        let mut detail = |style, text: String| page.paragraph(style, [indent, indent + 5], &text);
+        let apps = loaders.iter().map(|loader| &loader.name).unique().collect_vec();
+        let pins = || self.pins.iter().map(|&(_, pin)| pin);
+        let holders = pins().map(|other| &other.holder).filter(|&holder| *holder != pin.holder);
+        let targets = pins()
+            .unique_by(|other| &other.fingerprint)
+            .map(|other| &other.target)
+            .filter(|&target| *target != pin.target);
+        let holding: FxHashSet<&String> =
+            pins().filter(|_| self.is_secondary()).filter_map(|pin| pin.held_by.as_ref()).collect();
+        let holding =
+            report.loaders.iter().filter(|loader| holding.contains(&loader.id)).collect_vec();
+        let lists = [
+            (
+                "Loaders",
+                if apps.len() > 1 && !which(&loaders, false).starts_with(apps[0]) {
+                    apps.into_iter().cloned().collect()
+                } else {
+                    vec![]
+                },
+            ),
+            ("Held from", if holding.is_empty() { vec![] } else { vec![which(&holding, false)] }),
+            ("Also held by", holders.unique().cloned().collect()),
+            ("Also holds", targets.unique().cloned().collect()),
+            ("Also through", pin.also_through.clone()),
+            ("Also reached from", pin.also_from.clone()),
+        ];
+        for (label, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
+            detail(
+                FAINT,
+                format!("{label}: {}", some_of(items, if *label == "Also holds" { 8 } else { 3 })),
+            )?;
+        }
+        if !pin.explanation.is_empty() {
+            detail(PLAIN, format!("Why: {}", pin.explanation))?;
+        }
+        detail(ACTION, format!("Fix: {}", pin.fix))
+    }
+
+    fn write_path(&self, page: &mut Page, indent: usize) -> io::Result<()> {
+        let pin = self.pins[0].1;
+        let is_shown = |index: usize, step: &Step| {
+            pin.path.len() <= MOST_STEPS
+                || step.release
+                || index < STEPS_AT_EACH_END
+                || pin.path.len() - index <= STEPS_AT_EACH_END
+        };
+        let mut lines = Vec::new();
+        for (shown, steps) in
+            &pin.path.iter().enumerate().chunk_by(|&(index, step)| is_shown(index, step))
+        {
+            let steps = steps.map(|(_, step)| step);
+            if shown {
+                lines.extend(steps.map(|step| {
+                    (spell(step), (BAD, if step.release { "← release this" } else { "" }))
+                }));
+            } else {
+                lines.push((
+                    format!("… {}", count(steps.map(|step| step.repeat).sum(), "more step")),
+                    (PLAIN, ""),
+                ));
+            }
+        }
+        if !lines.is_empty() {
+            let more = if pin.objects > 1 {
+                format!(" (1 of {} objects)", number(pin.objects))
+            } else {
+                String::new()
+            };
+            lines.push((
+                format!("{}{more}", pin.target),
+                (FAINT, pin.source.as_deref().unwrap_or("")),
+            ));
+        }
+        lines.into_iter().enumerate().try_for_each(|(depth, (text, note))| {
+            let branch = if depth == 0 {
+                String::new()
+            } else {
+                format!("{}└─ ", "   ".repeat(depth - 1))
+            };
+            page.line((PLAIN, &format!("{:indent$}{branch}{text}", "")), note)
+        })
+    }
+}
+
+fn spell(step: &Step) -> String {
+    match step.repeat {
+        1 => step.via.clone(),
+        repeat if step.via == "…" => format!("… {}", count(repeat, "more step")),
+        repeat => format!("{} × {}", step.via, number(repeat)),
+    }
+}

@@ -1,0 +1,6 @@
+//! Reports for a terminal. Colours are always written; the stream strips them where they do not
+//! belong.
+
+mod findings;
+mod leaks;
+mod page;
