@@ -12,6 +12,7 @@ use super::reach::{Follow, Reach};
 use super::stale::{Roster, UnknownLoader};
 use super::territory::Territory;
 use crate::graph::Node;
+use crate::heap::Strength;
 use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
 
@@ -85,122 +86,158 @@ struct Judge<'a> {
     strong: &'a Reach,
 }
 
-fn either(a: &[bool], b: &[bool]) -> Vec<bool> {
-    a.iter().zip(b).map(|(a, b)| a | b).collect()
+/// How each territory is held, directly or through other territories.
+struct Holds {
+    /// The objects of territories that are held for good, and that are held softly.
+    pinned: Vec<Node>,
+    softly_entered: Vec<Node>,
+    proven: Vec<bool>,
+    leaked: Vec<bool>,
+    /// A suspect is taken to be its pin, as nothing else explains it.
+    inferred: Vec<bool>,
+    unexplained: Vec<bool>,
+    suspected: Vec<bool>,
+    soft: Vec<bool>,
+    visible: Vec<bool>,
+    collection: Option<Collection>,
+}
+
+impl Holds {
+    fn verdict(&self, territory: usize, is_damaged: bool) -> (Verdict, Option<&'static str>) {
+        match self.collection {
+            _ if self.leaked[territory] => (Verdict::Leaked, None),
+            _ if is_damaged => (Verdict::Unknown, Some(CUT_OFF)),
+            _ if self.suspected[territory] => (Verdict::Unknown, Some(MAYBE_CLASS_VALUE)),
+            _ if self.soft[territory] => (Verdict::Soft, None),
+            _ if self.visible[territory] => (Verdict::Collectable, Some(AWAITS_FINALIZER)),
+            Some(Collection::None) => (Verdict::Collectable, Some(GARBAGE)),
+            _ => (Verdict::Unknown, Some(UNCLEAR_COLLECTION)),
+        }
+    }
+}
+
+fn with_evidence(
+    pins: impl IntoIterator<Item = RawPin>,
+    evidence: Evidence,
+) -> impl Iterator<Item = RawPin> {
+    pins.into_iter().map(move |pin| RawPin { evidence, ..pin })
 }
 
 impl Judge<'_> {
     fn run(&self) -> (Vec<Fate>, u64, Option<Collection>) {
         let (cx, territories) = (self.cx, &self.roster.territories);
-        let strongly = self.strong.entered_territories(cx, territories);
         let strong_pins = self.pins(self.strong, |_, _| true);
 
         let owners = Owners::new(cx, territories, &self.strong.outside);
         owners.claim_from(territories.loaders.iter().copied().chain(self.strong.entered.iter()));
-        let (soft, dying) = self.lingering(&owners, &strongly);
-        let suspected = self.suspected(dying.as_ref().unwrap_or(self.strong));
-        for reach in [&soft, &dying, &suspected].into_iter().flatten() {
-            owners.claim_from(reach.entered.iter());
-        }
+        let (soft, dying) = self.lingering(&owners);
+        let visible = dying.as_ref().unwrap_or(self.strong);
+        let suspected = self.suspected(visible);
+        owners.claim_from(suspected.as_ref().unwrap_or(visible).entered.iter());
         let mut tally = owners.tally();
-        let chains = Chains::new(cx, territories, &owners, &tally.crossings);
-        let entered = |reach: &Option<Reach>| {
-            reach
-                .as_ref()
-                .map_or(strongly.clone(), |reach| reach.entered_territories(cx, territories))
-        };
-        let (softly, visibly) = (entered(&soft), chains.held_from(&entered(&dying)));
+        let chains = Chains::new(cx, territories, &self.strong.outside, &owners, &tally.crossings);
+        drop(owners);
 
-        let is_new = |link: Link| {
-            link.from()
-                .is_some_and(|from| !dying.as_ref().unwrap_or(self.strong).outside.contains(from))
-        };
-        let mut suspect_pins = self.pins_if(&suspected, |_, link| is_new(link));
-        let is_likely = |pin: &RawPin| invisible::is_likely(cx, territories, pin);
-        let likely =
-            suspect_pins.iter().map(|found| found.pins.iter().any(is_likely)).collect_vec();
+        let is_unseen =
+            |_, link: Link| link.from().is_some_and(|from| !visible.outside.contains(from));
+        let suspect_pins = self.pins_if(&suspected, is_unseen);
+        let holds =
+            self.holds(&chains, soft.as_ref().unwrap_or(self.strong), visible, &suspect_pins);
+        let soft_pins = self.pins_if(&soft, |territory, _| !holds.leaked[territory.index()]);
+        let is_soft = izip!(&holds.soft, &holds.leaked).any(|(&soft, &leaked)| soft && !leaked);
+        let soft_chains = chains.pins(if is_soft { &holds.softly_entered } else { &[] });
 
-        // After a full collection, a loader with no visible holder has an invisible one.
-        let collection = visibly.contains(&false).then(|| Collection::before(cx));
-        let survived =
-            visibly.iter().map(|&held| !held && collection == Some(Collection::Full)).collect_vec();
-        let inferred =
-            izip!(&survived, &likely).map(|(survived, likely)| survived & likely).collect_vec();
-        let explained = chains.held_from(&inferred);
-        let unexplained = chains.heads_among(
-            &izip!(&survived, explained)
-                .map(|(&survived, explained)| survived && !explained)
-                .collect_vec(),
-        );
-        let pinned = either(&strongly, &either(&inferred, &unexplained));
-        let (leaked, proven, held_softly) =
-            (chains.held_from(&pinned), chains.held_from(&strongly), chains.held_from(&softly));
-        let maybe_leaked = chains.held_from(&likely);
-
-        let mut soft_pins = self.pins_if(&soft, |territory, _| !leaked[territory.index()]);
-        let mut leak_chains = chains.pins(&pinned);
-        let mut soft_chains = chains.pins(&either(&pinned, &softly));
         let is_damaged = cx.heap.facts.damage.is_some();
-        let mut fates = Vec::new();
-        for (index, strong_pins) in strong_pins.into_iter().enumerate() {
-            let (verdict, remark) = match collection {
-                _ if leaked[index] => (Verdict::Leaked, None),
-                _ if is_damaged => (Verdict::Unknown, Some(CUT_OFF)),
-                _ if maybe_leaked[index] => (Verdict::Unknown, Some(MAYBE_CLASS_VALUE)),
-                _ if held_softly[index] => (Verdict::Soft, None),
-                _ if visibly[index] => (Verdict::Collectable, Some(AWAITS_FINALIZER)),
-                Some(Collection::None) => (Verdict::Collectable, Some(GARBAGE)),
-                _ => (Verdict::Unknown, Some(UNCLEAR_COLLECTION)),
-            };
-            let (Pins { mut pins, has_gaps }, chained) = match verdict {
-                Verdict::Soft => (std::mem::take(&mut soft_pins[index]), &mut soft_chains[index]),
-                _ => (strong_pins, &mut leak_chains[index]),
-            };
-            let evidence = if verdict == Verdict::Soft || proven[index] {
-                Evidence::Proven
-            } else {
-                Evidence::Inferred
-            };
-            pins.extend(chained.drain(..).map(|pin| RawPin { evidence, ..pin }));
-            let evidence = if inferred[index] { Evidence::Inferred } else { Evidence::Possible };
-            let suspects = suspect_pins[index]
-                .pins
-                .drain(..)
-                .filter(|pin| unexplained[index] || is_likely(pin));
-            pins.extend(suspects.map(|pin| RawPin { evidence, ..pin }));
-            pins.extend(unexplained[index].then(invisible::unexplained));
-            let complete = !has_gaps && !is_damaged;
-            fates.push(Fate {
+        let all_pins =
+            izip!(strong_pins, chains.pins(&holds.pinned), soft_pins, soft_chains, suspect_pins);
+        let fate = |(index, (strong, strong_chain, soft, soft_chain, suspects)): (
+            usize,
+            (_, _, _, _, Pins),
+        )| {
+            let (verdict, remark) = holds.verdict(index, is_damaged);
+            let (Pins { mut pins, has_gaps }, chain) =
+                if verdict == Verdict::Soft { (soft, soft_chain) } else { (strong, strong_chain) };
+            let is_proven = verdict == Verdict::Soft || holds.proven[index];
+            pins.extend(with_evidence(
+                chain,
+                if is_proven { Evidence::Proven } else { Evidence::Inferred },
+            ));
+            let suspects = suspects.pins.into_iter().filter(|pin| {
+                holds.unexplained[index] || invisible::is_likely(cx, territories, pin)
+            });
+            pins.extend(with_evidence(
+                suspects,
+                if holds.inferred[index] { Evidence::Inferred } else { Evidence::Possible },
+            ));
+            pins.extend(holds.unexplained[index].then(invisible::unexplained));
+            Fate {
                 verdict,
                 remark,
                 retained_bytes: tally.bytes[index],
-                complete,
+                complete: !has_gaps && !is_damaged,
                 pins,
-            });
-        }
+            }
+        };
+        let mut fates = all_pins.enumerate().map(fate).collect_vec();
         // What a leaked loader shares with one that is about to go is its own.
-        if leaked.contains(&false) {
+        if holds.leaked.contains(&false) {
             let owners = Owners::new(cx, territories, &self.strong.outside);
-            let is_leaked = |&node: &Node| {
-                territories.of(&cx.heap.graph.entry(node)).is_some_and(|own| leaked[own.index()])
-            };
-            let unseen = suspected.iter().flat_map(|reach| reach.entered.iter());
-            owners.claim_from(
-                territories
-                    .loaders
-                    .iter()
-                    .copied()
-                    .chain(self.strong.entered.iter())
-                    .chain(unseen)
-                    .filter(is_leaked),
-            );
+            owners.claim_from(holds.pinned.iter().copied());
             tally = owners.tally();
-            leaked
+            holds
+                .leaked
                 .iter()
                 .positions(|&is| is)
                 .for_each(|index| fates[index].retained_bytes = tally.bytes[index]);
         }
-        (fates, tally.shared_bytes, collection)
+        (fates, tally.shared_bytes, holds.collection)
+    }
+
+    fn holds(
+        &self,
+        chains: &Chains,
+        soft: &Reach,
+        visible: &Reach,
+        suspect_pins: &[Pins],
+    ) -> Holds {
+        let (cx, territories) = (self.cx, &self.roster.territories);
+        let entered = |reach: &Reach| reach.entered.iter().collect_vec();
+        let likely = |pins: &Pins| {
+            let likely = pins.pins.iter().filter(|pin| invisible::is_likely(cx, territories, pin));
+            likely.filter_map(|pin| pin.path.target()).collect_vec()
+        };
+        let suspects = suspect_pins.iter().map(likely).collect_vec();
+        let visible = chains.held_from(&entered(visible));
+
+        // After a full collection, a loader with no visible holder has an invisible one.
+        let collection = visible.contains(&false).then(|| Collection::before(cx));
+        let survived =
+            visible.iter().map(|&held| !held && collection == Some(Collection::Full)).collect_vec();
+        let inferred = izip!(&survived, &suspects)
+            .map(|(&survived, suspects)| survived && !suspects.is_empty())
+            .collect_vec();
+        let mut pinned = entered(self.strong);
+        let proven = chains.held_from(&pinned);
+        pinned.extend(inferred.iter().positions(|&is| is).flat_map(|index| &suspects[index]));
+        let mysteries = izip!(survived, chains.held_from(&pinned))
+            .map(|(survived, explained)| survived && !explained);
+        let unexplained = chains.heads_among(&mysteries.collect_vec());
+        pinned
+            .extend(unexplained.iter().positions(|&is| is).map(|index| territories.loaders[index]));
+
+        let softly_entered = entered(soft);
+        Holds {
+            leaked: chains.held_from(&pinned),
+            suspected: chains.held_from(&suspects.concat()),
+            soft: chains.held_from(&softly_entered),
+            pinned,
+            softly_entered,
+            proven,
+            inferred,
+            unexplained,
+            visible,
+            collection,
+        }
     }
 
     fn pins(&self, reach: &Reach, wanted: impl Fn(Territory, Link) -> bool) -> Vec<Pins> {
@@ -225,14 +262,15 @@ impl Judge<'_> {
 
     /// The reach through soft references, and then through pending finalizers too. Neither is
     /// needed if the roots enter every territory.
-    fn lingering(&self, owners: &Owners, strongly: &[bool]) -> (Option<Reach>, Option<Reach>) {
+    fn lingering(&self, owners: &Owners) -> (Option<Reach>, Option<Reach>) {
+        let (cx, territories) = (self.cx, &self.roster.territories);
+        let strongly = self.strong.entered_territories(cx, territories);
         if !strongly.contains(&false) {
             return (None, None);
         }
-        let (cx, territories) = (self.cx, &self.roster.territories);
-        let references = cx.heap.instances(|class| {
-            class.strength.is_some_and(|strength| strength != crate::heap::Strength::Weak)
-        });
+        let references = cx
+            .heap
+            .instances(|class| class.strength.is_some_and(|strength| strength != Strength::Weak));
         let reached = |reach: &Reach| {
             references.iter().copied().filter(|&node| reach.outside.contains(node)).collect_vec()
         };

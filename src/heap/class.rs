@@ -136,3 +136,15 @@ pub fn java_name(internal: &str) -> String {
     };
     element.replace('/', ".") + &"[]".repeat(dimensions)
 }
+
+/// The reverse of [`java_name`].
+#[cfg(test)]
+pub fn internal_name(name: &str) -> String {
+    let element = name.trim_end_matches("[]");
+    let brackets = "[".repeat((name.len() - element.len()) / 2);
+    match BasicType::PRIMITIVES.iter().find(|primitive| primitive.2 == element) {
+        _ if brackets.is_empty() => name.replace('.', "/"),
+        Some((_, letter, _)) => format!("{brackets}{letter}"),
+        None => format!("{brackets}L{};", element.replace('.', "/")),
+    }
+}

@@ -72,7 +72,8 @@ impl Store {
                 Some(record) => return read(record),
                 None if len < span.end - offset => len *= 8,
                 None => {
-                    return self.fail(io::Error::other("the file changed while it was read").into());
+                    return self
+                        .fail(io::Error::other("the file changed while it was read").into());
                 }
             }
         }

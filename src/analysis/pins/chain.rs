@@ -1,8 +1,8 @@
 //! Stale loaders that hold one another.
 //!
 //! A small graph has a vertex for each territory, and one for each object that several territories
-//! share on the way into another. A link into a territory is a pin unless its holder is only alive
-//! because of that territory.
+//! share on the way into another. It says which links cross, and which territories are in cycles.
+//! Whether a crossing link is itself held is settled on the heap's own graph.
 
 use super::{Evidence, Path, RawPin, target_order};
 use crate::analysis::context::Context;
@@ -10,26 +10,29 @@ use crate::analysis::link::{Anchor, Link};
 use crate::analysis::owners::{Owner, Owners};
 use crate::analysis::territory::{Territories, Territory};
 use crate::causes::Mechanism;
-use crate::graph::Node;
+use crate::graph::{Bitmap, Node, spread};
 use itertools::Itertools;
-use petgraph::algo::{dominators, kosaraju_scc};
+use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{Dfs, EdgeRef};
+use petgraph::visit::Dfs;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
 
 /// How many objects are searched for the static field behind a link, and for how many links.
 const SEARCH_BUDGET: usize = 5_000;
 const MOST_SEARCHES: usize = 16;
+/// Each territory in a cycle costs a traversal. Past this many objects visited in all, links
+/// inside cycles are reported without the proof that each is needed.
+const CYCLE_BUDGET: usize = 1 << 28;
 
 pub struct Chains<'a> {
     cx: &'a Context<'a>,
     territories: &'a Territories,
-    owners: &'a Owners<'a>,
+    outside: &'a Bitmap,
     /// Territories come first. An edge has the links that it stands for.
     graph: DiGraph<(), Vec<Link>>,
-    /// The strongly connected component of each vertex, numbered so that holders come first.
-    components: Vec<usize>,
+    /// The strongly connected components, holders first.
+    components: Vec<Vec<NodeIndex>>,
 }
 
 fn vertex(territory: Territory) -> NodeIndex {
@@ -41,7 +44,8 @@ impl<'a> Chains<'a> {
     pub fn new(
         cx: &'a Context<'a>,
         territories: &'a Territories,
-        owners: &'a Owners<'a>,
+        outside: &'a Bitmap,
+        owners: &Owners,
         crossings: &[Node],
     ) -> Self {
         let mut graph = DiGraph::new();
@@ -68,70 +72,105 @@ impl<'a> Chains<'a> {
             });
         }
         edges.into_iter().for_each(|((from, to), links)| _ = graph.add_edge(from, to, links));
-        let mut components = vec![0; graph.node_count()];
-        for (number, members) in kosaraju_scc(&graph).iter().rev().enumerate() {
-            members.iter().for_each(|member| components[member.index()] = number);
-        }
-        Chains { cx, territories, owners, graph, components }
+        let components = kosaraju_scc(&graph).into_iter().rev().collect();
+        Chains { cx, territories, outside, graph, components }
     }
 
-    /// The territories that are held, given those that are held directly.
-    pub fn held_from(&self, direct: &[bool]) -> Vec<bool> {
-        let mut search = Dfs::empty(&self.graph);
-        search.stack.extend(direct.iter().positions(|&held| held).map(NodeIndex::new));
-        while search.next(&self.graph).is_some() {}
-        (0..direct.len()).map(|territory| search.discovered.contains(territory)).collect()
+    /// The territories that are held if these objects of territories are.
+    pub fn held_from(&self, seeds: &[Node]) -> Vec<bool> {
+        let mut held = vec![false; self.territories.len()];
+        let direct =
+            seeds.iter().filter_map(|&seed| self.territories.of(&self.cx.heap.graph.entry(seed)));
+        direct.for_each(|territory| held[territory.index()] = true);
+        if self.graph.edge_count() == 0 || !held.contains(&false) {
+            return held;
+        }
+        let objects = self.objects_held_from(seeds, None);
+        self.territories
+            .loaders
+            .iter()
+            .zip(held)
+            .map(|(&loader, held)| held || objects.contains(loader))
+            .collect()
+    }
+
+    fn objects_held_from(&self, seeds: &[Node], avoiding: Option<Territory>) -> Bitmap {
+        let graph = &self.cx.heap.graph;
+        let held = Bitmap::new(graph.len());
+        spread(
+            seeds.iter().copied().filter(|&seed| held.insert(seed)).collect(),
+            |node, frontier| {
+                let entry = graph.entry(node);
+                if avoiding.is_none() || self.territories.of(&entry) != avoiding {
+                    graph.strong_edges(&entry, |_, to| {
+                        if !self.outside.contains(to) && held.insert(to) {
+                            frontier.push(to);
+                        }
+                    });
+                }
+            },
+        );
+        held
     }
 
     /// Among the candidates, the fewest that hold all the others.
     pub fn heads_among(&self, candidates: &[bool]) -> Vec<bool> {
         let mut heads = vec![false; candidates.len()];
         let mut search = Dfs::empty(&self.graph);
-        for territory in candidates
+        for &vertex in self
+            .components
             .iter()
-            .positions(|&is| is)
-            .sorted_by_key(|&territory| self.components[territory])
+            .flatten()
+            .filter(|vertex| candidates.get(vertex.index()) == Some(&true))
         {
-            heads[territory] = !search.discovered.contains(territory);
-            search.move_to(NodeIndex::new(territory));
+            heads[vertex.index()] = !search.discovered.contains(vertex.index());
+            search.move_to(vertex);
             while search.next(&self.graph).is_some() {}
         }
         heads
     }
 
-    /// The pins by which territories hold one another, given those that are held directly.
-    pub fn pins(&self, direct: &[bool]) -> Vec<Vec<RawPin>> {
-        let mut rooted = self.graph.map(|_, _| (), |_, _| ());
-        let root = rooted.add_node(());
-        direct
-            .iter()
-            .positions(|&held| held)
-            .for_each(|held| _ = rooted.add_edge(root, NodeIndex::new(held), ()));
-        let dominators = dominators::simple_fast(&rooted, root);
+    /// The pins by which territories hold one another, if these objects of theirs are held.
+    pub fn pins(&self, seeds: &[Node]) -> Vec<Vec<RawPin>> {
+        if self.graph.edge_count() == 0 {
+            return self.territories.all().map(|_| Vec::new()).collect();
+        }
+        let held = self.objects_held_from(seeds, None);
+        let cycles = self.components.iter().filter(|component| component.len() > 1).flatten();
+        let mut in_cycles: FxHashSet<&NodeIndex> =
+            cycles.filter(|vertex| vertex.index() < self.territories.len()).collect();
+        if in_cycles.len().saturating_mul(held.iter().count() + self.cx.heap.graph.len() / 64)
+            > CYCLE_BUDGET
+        {
+            in_cycles.clear();
+        }
         let pins_of = |territory: Territory| {
-            let own = vertex(territory);
-            let in_cycle = |holder: &NodeIndex| {
-                self.components.get(holder.index()) == Some(&self.components[own.index()])
-            };
-            let stands_without = |holder| {
-                dominators
-                    .dominators(holder)
-                    .is_some_and(|above| above.take_while(in_cycle).all(|vertex| vertex != own))
-            };
-            let edges = self
+            // A holder that is only alive because of this territory is no pin of it.
+            let without = in_cycles
+                .contains(&vertex(territory))
+                .then(|| self.objects_held_from(seeds, Some(territory)));
+            let held = without.as_ref().unwrap_or(&held);
+            let links = self
                 .graph
-                .edges_directed(own, petgraph::Incoming)
-                .filter(|edge| stands_without(edge.source()));
-            self.group(territory, edges.flat_map(|edge| edge.weight()).copied().collect())
+                .edges_directed(vertex(territory), petgraph::Incoming)
+                .flat_map(|edge| edge.weight());
+            self.group(
+                territory,
+                held,
+                links
+                    .copied()
+                    .filter(|link| link.from().is_some_and(|from| held.contains(from)))
+                    .collect(),
+            )
         };
         self.territories.all().map(pins_of).collect()
     }
 
-    fn group(&self, territory: Territory, mut links: Vec<Link>) -> Vec<RawPin> {
+    fn group(&self, territory: Territory, held: &Bitmap, mut links: Vec<Link>) -> Vec<RawPin> {
         links.sort_by_key(|&link| (target_order(self.cx, link.to), link));
         let mut pins: Vec<RawPin> = Vec::new();
         for (searched, link) in links.into_iter().enumerate() {
-            let path = (searched < MOST_SEARCHES).then(|| self.path_through(territory, link));
+            let path = (searched < MOST_SEARCHES).then(|| self.path_through(territory, held, link));
             let same_start = |pin: &&mut RawPin| {
                 path.as_ref().is_none_or(|path| path.links[0] == pin.path.links[0])
             };
@@ -157,7 +196,7 @@ impl<'a> Chains<'a> {
     }
 
     /// Back from the link to a static field of another territory, or else to its nearest object.
-    fn path_through(&self, territory: Territory, last: Link) -> Path {
+    fn path_through(&self, territory: Territory, held: &Bitmap, last: Link) -> Path {
         let (cx, graph) = (self.cx, &self.cx.heap.graph);
         let mut onward: FxHashMap<Node, Link> = FxHashMap::default();
         let mut seen = FxHashSet::default();
@@ -165,7 +204,7 @@ impl<'a> Chains<'a> {
         while let Some(link) = waiting.pop_front().filter(|_| seen.len() < SEARCH_BUDGET) {
             let Some(from) = link.from().filter(|&from| seen.insert(from)) else { continue };
             let entry = graph.entry(from);
-            if self.owners.of(&entry).is_none_or(|owner| owner == Owner::One(territory)) {
+            if !held.contains(from) || self.territories.of(&entry) == Some(territory) {
                 continue;
             }
             onward.insert(from, link);
