@@ -42,7 +42,7 @@ impl Collection {
             // ZGC and Shenandoah leave garbage out of any dump, yet keep dead loaders in it.
             _ if heap.facts.in_traversal_order || ran_out_of_memory => Collection::Unclear,
             0 => Collection::Full,
-            ..CLEARLY_UNCOLLECTED => Collection::Unclear,
+            1..CLEARLY_UNCOLLECTED => Collection::Unclear,
             // The variables of a virtual thread with no stack look dead too.
             _ if cx.threads.without_stacks > 0 => Collection::Unclear,
             _ => Collection::None,

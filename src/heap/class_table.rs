@@ -24,7 +24,7 @@ pub struct InstanceLayout {
 
 pub struct ClassTable {
     ids: IdSize,
-    dumps: Vec<Box<ClassDump>>,
+    dumps: Vec<ClassDump>,
     positions: FxHashMap<Address, usize>,
     layouts: FxHashMap<Address, InstanceLayout>,
     unsettled: Vec<usize>,
@@ -46,7 +46,7 @@ impl ClassTable {
         self.layouts.get(&class)
     }
 
-    pub fn add(&mut self, dumps: Vec<Box<ClassDump>>) -> Result<(), ReadError> {
+    pub fn add(&mut self, dumps: Vec<ClassDump>) -> Result<(), ReadError> {
         if dumps.is_empty() {
             return Ok(());
         }

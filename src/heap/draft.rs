@@ -26,7 +26,7 @@ pub struct Draft {
 pub struct Drafted {
     pub draft: Draft,
     pub span: Span,
-    pub classes: Vec<Box<ClassDump>>,
+    pub classes: Vec<ClassDump>,
     pub roots: Vec<RootRecord>,
     pub damage: Option<Damage>,
     /// Set if an object's class was not known yet. The chunk is then drafted again at the end.
@@ -112,7 +112,7 @@ impl Drafter {
                 }
                 HeapRecord::Class(class) => {
                     self.class_object(&class);
-                    classes.push(class);
+                    classes.push(*class);
                 }
                 HeapRecord::Root(root) => roots.push(root),
                 HeapRecord::Ignored => {}

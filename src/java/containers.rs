@@ -31,7 +31,8 @@ pub struct Lifecycle {
 }
 
 /// Loaders of scripts, templates and generated code, by the end of their class's name.
-const HELPERS: [&str; 17] = [
+const HELPERS: &[&str] = &[
+    "javax.management.remote.rmi.NoCallStackClassLoader",
     "jdk.internal.loader.ClassLoaders$BootClassLoader",
     ".reflect.DelegatingClassLoader",
     "sun.reflect.misc.MethodUtil",

@@ -17,8 +17,10 @@ const DEEPEST_EMPTY_ANCESTRY: usize = 16;
 
 /// Only from HotSpot 8 does the order of a dump's classes follow their loaders' ages.
 pub fn shows_loader_ages(heap: &Heap) -> bool {
-    !heap.facts.header.version.ends_with("1.0.3")
-        && heap.facts.java_release().is_none_or(|release| release >= 8)
+    match heap.facts.java_release() {
+        Some(release) => release >= 8,
+        None => heap.facts.header.version.ends_with("1.0.2"),
+    }
 }
 
 /// Each replaced loader with the newest loader of its code, grouped by the latter.

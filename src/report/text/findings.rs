@@ -86,6 +86,7 @@ impl Block<'_> {
         report: &LeakReport,
         position: usize,
         app_is_known: bool,
+        all: bool,
     ) -> io::Result<()> {
         let pin = self.pins[0].1;
         let loaders = self
@@ -116,12 +117,19 @@ impl Block<'_> {
             (STRONG, &title),
             (FAINT, &format!("{} · {evidence}", which(&loaders, app_is_known))),
         )?;
-        self.write_path(page, indent)?;
+        let holders =
+            self.pins.iter().map(|(_, pin)| &pin.holder).unique().skip(1).cloned().collect_vec();
+        // A pool's threads are alike, so their number says enough.
+        let (threads, holders) = if pin.holder.starts_with("thread \"") && !all {
+            (holders.len(), Vec::new())
+        } else {
+            (0, holders)
+        };
+        self.write_path(page, indent, threads)?;
 
         let mut detail = |style, text: String| page.paragraph(style, [indent, indent + 5], &text);
         let apps = loaders.iter().map(|loader| &loader.name).unique().collect_vec();
         let pins = || self.pins.iter().map(|&(_, pin)| pin);
-        let holders = pins().map(|other| &other.holder).filter(|&holder| *holder != pin.holder);
         let targets = pins()
             .unique_by(|other| &other.fingerprint)
             .map(|other| &other.target)
@@ -140,15 +148,27 @@ impl Block<'_> {
                 },
             ),
             ("Held from", if holding.is_empty() { vec![] } else { vec![which(&holding, false)] }),
-            ("Also held by", holders.unique().cloned().collect()),
+            ("Also held by", holders),
             ("Also holds", targets.unique().cloned().collect()),
             ("Also through", pin.also_through.clone()),
-            ("Also reached from", pin.also_from.clone()),
+            ("Also reached from", if all { pin.also_from.clone() } else { vec![] }),
         ];
         for (label, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
             detail(
                 FAINT,
-                format!("{label}: {}", some_of(items, if *label == "Also holds" { 8 } else { 3 })),
+                format!(
+                    "{label}: {}",
+                    some_of(
+                        items,
+                        if all {
+                            usize::MAX
+                        } else if *label == "Also holds" {
+                            8
+                        } else {
+                            3
+                        }
+                    )
+                ),
             )?;
         }
         if !pin.explanation.is_empty() {
@@ -157,7 +177,7 @@ impl Block<'_> {
         detail(ACTION, format!("Fix: {}", pin.fix))
     }
 
-    fn write_path(&self, page: &mut Page, indent: usize) -> io::Result<()> {
+    fn write_path(&self, page: &mut Page, indent: usize, more_threads: usize) -> io::Result<()> {
         let pin = self.pins[0].1;
         let is_shown = |index: usize, step: &Step| {
             pin.path.len() <= MOST_STEPS
@@ -180,6 +200,9 @@ impl Block<'_> {
                     (PLAIN, ""),
                 ));
             }
+        }
+        if let Some((first, _)) = lines.first_mut().filter(|_| more_threads > 0) {
+            *first += &format!(" and {} more", number(more_threads));
         }
         if !lines.is_empty() {
             let more = if pin.objects > 1 {

@@ -33,7 +33,7 @@ impl LeakReport {
         let most = |usual| if all { usize::MAX } else { usual };
         for (block, position) in blocks.iter().take(most(MOST_FINDINGS)).zip(1..) {
             page.blank()?;
-            block.write(page, self, position, is_about_one_app)?;
+            block.write(page, self, position, is_about_one_app, all)?;
         }
         if blocks.len() > most(MOST_FINDINGS) {
             page.blank()?;
