@@ -20,7 +20,9 @@ mod graph;
 mod heap;
 mod hprof;
 mod java;
+mod jvm;
 mod report;
+mod runtime;
 
 pub use analysis::{
     Collection, Evidence, LeakOptions, LoaderReport, Pin, Step, UnknownLoader, Verdict,
@@ -28,4 +30,9 @@ pub use analysis::{
 pub use causes::{Kind, RuleError, Rules};
 pub use heap::{Heap, Progress, Stage};
 pub use hprof::ReadError;
-pub use report::{DumpFacts, Finding, Gate, LeakError, LeakReport, Totals};
+pub use jvm::{default_java_home, default_tomcat_home};
+pub use report::{
+    ClassCopies, ClassPathReport, DumpFacts, Finding, Gate, LeakError, LeakReport, PathEntry,
+    Problem, TextOptions, Totals,
+};
+pub use runtime::{ClassPathError, ClassPathQuery, FileError, Java};

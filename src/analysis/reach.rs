@@ -103,6 +103,12 @@ impl Reach {
         entries
     }
 
+    /// Besides anchors, a path starts at an object that was taken as held without a visible holder.
+    #[inline]
+    pub fn starts_path(&self, cx: &Context, link: Link) -> bool {
+        cx.anchor(link).is_some() || link.from().is_some_and(|from| self.assumed.contains(&from))
+    }
+
     /// The links to `node` from the roots and from outside objects.
     #[inline]
     pub fn incoming(&self, cx: &Context, node: Node, mut visit: impl FnMut(Link)) {

@@ -245,7 +245,7 @@ impl Judge<'_> {
             self.cx,
             self.roster,
             reach,
-            &reach.entries(self.cx, &self.roster.territories, wanted),
+            reach.entries(self.cx, &self.roster.territories, wanted),
         )
     }
 

@@ -49,7 +49,7 @@ struct RuleEntry {
     library: Option<String>,
     #[serde(default)]
     explanation: String,
-    fix: String,
+    fix: Spanned<String>,
     #[serde(default)]
     through: OneOrMore<String>,
     #[serde(default)]
@@ -60,6 +60,34 @@ struct RuleEntry {
     thread_local: OneOrMore<String>,
     #[serde(default)]
     when: OneOrMore<Kind>,
+}
+
+impl RuleEntry {
+    /// Something that TOML allows and that could never work.
+    fn mistake(&self) -> Option<(Range<usize>, String)> {
+        let mut placeholders =
+            self.fix.get_ref().split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+        if let Some(unknown) = placeholders.find(|name| {
+            !matches!(*name, "target" | "field")
+                && name.chars().all(char::is_alphabetic)
+                && !name.is_empty()
+        }) {
+            return Some((
+                self.fix.span(),
+                format!("{{{unknown}}} is not known; a fix may hold {{target}} and {{field}}"),
+            ));
+        }
+        let with_fields = || self.through.0.iter().chain(&self.thread_local.0);
+        let slashed = with_fields().chain(&self.target.0).find(|pattern| pattern.contains('/'));
+        let slashed = slashed.map(|pattern| {
+            format!("write `{pattern}` with dots, as `{}`", pattern.replace('/', "."))
+        });
+        let dotted = with_fields().filter(|pattern| !pattern.contains(['#', '*'])).find_map(|pattern| {
+            let (class, field) = pattern.rsplit_once('.')?;
+            class.rsplit('.').next()?.starts_with(char::is_uppercase).then(|| format!("write `{pattern}` as `{class}#{field}` for a field, or `{class}${field}` for a nested class"))
+        });
+        Some((self.id.span(), slashed.or(dotted)?))
+    }
 }
 
 pub fn read(path: &Path) -> Result<Vec<Rule>, RuleError> {
@@ -93,6 +121,9 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Rule>, RuleError> {
     }
     let mut ids = FxHashSet::default();
     let convert = |entry: RuleEntry| {
+        if let Some((span, message)) = entry.mistake() {
+            return Err(invalid(span, &message));
+        }
         let span = entry.id.span();
         let patterns =
             |list: OneOrMore<String>| list.0.iter().map(|text| WildMatch::new(text)).collect();
@@ -100,7 +131,11 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Rule>, RuleError> {
             id: entry.id.into_inner(),
             kind: entry.kind,
             library: entry.library,
-            advice: Advice { title: entry.title, explanation: entry.explanation, fix: entry.fix },
+            advice: Advice {
+                title: entry.title,
+                explanation: entry.explanation,
+                fix: entry.fix.into_inner(),
+            },
             through: patterns(entry.through),
             thread: patterns(entry.thread),
             target: patterns(entry.target),

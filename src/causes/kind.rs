@@ -49,7 +49,11 @@ pub enum Mechanism {
     StaticCollection,
     /// A field of an object that a static field leads to.
     SharedObject,
+    /// A static field of the app's own live generation.
+    NextGeneration,
     ThreadLocal,
+    /// A field of an object that a thread-local leads to, and other things do too.
+    ThreadLocalObject,
     /// A thread whose class or task is the app's.
     OwnThread,
     OwnExecutor,
@@ -61,6 +65,8 @@ pub enum Mechanism {
     ContextLoader,
     AccessContext,
     StackLocal,
+    /// A field of an object that only local variables lead to.
+    StackObject,
     ClassValue,
     HiddenClass,
     JniGlobal,
@@ -74,12 +80,14 @@ impl Mechanism {
     pub fn kind(self) -> Kind {
         use Mechanism::*;
         match self {
-            StaticField | StaticCollection | SharedObject | HiddenClass => Kind::StaticField,
-            ThreadLocal => Kind::ThreadLocal,
+            StaticField | StaticCollection | SharedObject | NextGeneration | HiddenClass => {
+                Kind::StaticField
+            }
+            ThreadLocal | ThreadLocalObject => Kind::ThreadLocal,
             OwnThread | OwnExecutor | RunningCode | ThreadTask => Kind::RunningThread,
             ContextLoader => Kind::ContextLoader,
             AccessContext => Kind::AccessContext,
-            StackLocal => Kind::StackLocal,
+            StackLocal | StackObject => Kind::StackLocal,
             ClassValue => Kind::ClassValue,
             JniGlobal => Kind::JniGlobal,
             LiveLoader | StaleLoader => Kind::OtherLoader,

@@ -92,6 +92,15 @@ fn a_mistake_is_shown_at_its_line() {
         error(&format!("schema = 1\n{}", rule("a", "thread = 'x'").repeat(2))).contains("same id")
     );
     assert!(error(&rule("a", "thread = 'x'")).contains("schema = 1"));
+    assert!(
+        error(&format!("schema = 1\n{}", rule("a", "through = 'a.Bus.list'")))
+            .contains("`a.Bus#list`")
+    );
+    assert!(error(&format!("schema = 1\n{}", rule("a", "target = 'a/B'"))).contains("`a.B`"));
+    assert!(
+        error(&format!("schema = 1\n{}", rule("a", "target = 'B'").replace('F', "{feild}")))
+            .contains("{feild} is not")
+    );
     assert!(error("schema = 2\nnew = true").contains("upgrade leakpin"));
 }
 

@@ -37,9 +37,6 @@ pub struct Arguments {
     /// Show map keys, which are heap values and may be secrets
     #[arg(long)]
     values: bool,
-    /// List every finding and loader in a text report, however many there are
-    #[arg(long)]
-    all: bool,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
@@ -58,7 +55,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
     drop(progress);
 
     destination.write(|out| match arguments.output.format {
-        Format::Text => report.write_text(out, arguments.all),
+        Format::Text => report.write_text(out, arguments.output.text_options()),
         Format::Json => super::output::json(out, &report),
     })?;
     if let Some(damage) = &report.dump.damage {

@@ -1,5 +1,6 @@
 //! The command line: arguments in, a report on stdout, an exit code out.
 
+mod classpath;
 mod leaks;
 mod output;
 mod progress;
@@ -26,6 +27,9 @@ enum Command {
     /// Find the stale class loaders in a heap dump, what pins each one, and the fix
     #[command(after_help = format!("{}\n\n{EXIT_CODES}", leaks::EXAMPLES))]
     Leaks(leaks::Arguments),
+    /// Say which copy of a class wins, and which copies will clash
+    #[command(after_help = classpath::EXAMPLES)]
+    Classpath(classpath::Arguments),
 }
 
 #[derive(Clone, Copy)]
@@ -39,6 +43,7 @@ enum Exit {
 pub fn run() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Leaks(arguments) => leaks::run(arguments),
+        Command::Classpath(arguments) => classpath::run(arguments),
     };
     let exit = outcome.unwrap_or_else(|error| {
         let style = anstyle::AnsiColor::Red.on_default().bold();

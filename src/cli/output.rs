@@ -1,6 +1,7 @@
 //! `--format` and `--output`. A file is written whole or not at all, and never over an input.
 
 use anyhow::{Context, bail};
+use leakpin::TextOptions;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -20,6 +21,9 @@ pub struct Output {
     /// Write the report to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Cut no list short in a text report
+    #[arg(long)]
+    all: bool,
 }
 
 pub struct Destination {
@@ -29,6 +33,17 @@ pub struct Destination {
 }
 
 impl Output {
+    /// A narrow terminal gets narrower text. Anything else gets the same bytes every time.
+    pub fn text_options(&self) -> TextOptions {
+        let mut options = TextOptions::default();
+        let terminal =
+            terminal_size::terminal_size_of(io::stdout()).filter(|_| self.output.is_none());
+        options.width = terminal
+            .map_or(options.width, |(width, _)| usize::from(width.0).clamp(40, options.width));
+        options.all = self.all;
+        options
+    }
+
     /// Checks the destination before any long work.
     pub fn open<'a>(
         &self,

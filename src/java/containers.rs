@@ -104,8 +104,16 @@ impl<'a, 'h> Containers<'a, 'h> {
                 object.get(owner, field).into_iter().flat_map(|map| roles.map_entries(map))
             };
             let paths = entries(TOMCAT_HOST, "childClassLoaders");
+            // The same path on another virtual host is another app.
+            let host =
+                object.get("org.apache.catalina.core.ContainerBase", "name").and_then(Object::text);
+            let host = host.filter(|host| {
+                text(object.field("parent"), "defaultHost")
+                    .is_some_and(|default| !default.eq_ignore_ascii_case(host))
+            });
+            let name = |path: String| host.clone().unwrap_or_default() + &context_path(path);
             found.context_paths.extend(
-                paths.filter_map(|entry| Some((entry.key()?.node, entry.value()?.text()?))),
+                paths.filter_map(|entry| Some((entry.key()?.node, name(entry.value()?.text()?)))),
             );
             let modules = entries(JBOSS_MODULE_LOADER, "moduleMap");
             found
@@ -208,6 +216,7 @@ impl<'a, 'h> Containers<'a, 'h> {
             let root = paths.find_map(|path| Some(path.split_once("/WEB-INF/")?.0.to_owned()))?;
             let name =
                 root.rsplit('/').next()?.trim_end_matches(['!', '*']).trim_end_matches(".war");
+            let name = name.split("##").next()?.replace('#', "/");
             Some(if name == "ROOT" { String::new() } else { format!("/{name}") })
         };
         let path = self.context_paths.get(&loader.node).cloned();

@@ -13,7 +13,11 @@ pub(super) fn url_path(url: Object) -> Option<String> {
         .unwrap_or(&path)
         .split("!/")
         .map(|part| part.split(['?', ';', '#']).next().unwrap_or(""));
-    Some(parts.collect::<Vec<_>>().join("!/"))
+    Some(
+        percent_encoding::percent_decode_str(&parts.collect::<Vec<_>>().join("!/"))
+            .decode_utf8_lossy()
+            .into(),
+    )
 }
 
 /// The path of the JAR or folder that a class was defined from.

@@ -53,15 +53,20 @@ const COLLECTIONS: [&str; 18] = [
     "com.google.common.cache.LocalCache$LocalManualCache",
     "com.github.benmanes.caffeine.cache.BoundedLocalCache$BoundedLocalManualCache",
 ];
-const CELLS: [&str; 2] = ["java.util.concurrent.atomic.AtomicReference", "java.util.Optional"];
-const VALUE_PACKAGES: [&str; 7] = [
+const CELL: &str = "java.util.concurrent.atomic.AtomicReference";
+/// By how their names begin.
+const VALUES: &[&str] = &[
+    "java.lang.Module",
+    "java.lang.NamedPackage",
+    "java.util.Optional",
     "java.lang.reflect.",
     "java.lang.invoke.",
     "sun.reflect.",
     "jdk.internal.reflect.",
     "java.security.AccessControlContext",
     "java.security.ProtectionDomain",
-    "java.io.ObjectStream",
+    "java.io.ObjectStreamClass",
+    "java.io.ObjectStreamField",
 ];
 const PLATFORM_LOADERS: [&str; 2] =
     ["jdk.internal.loader.ClassLoaders$PlatformClassLoader", "sun.misc.Launcher$ExtClassLoader"];
@@ -76,7 +81,12 @@ impl<'h> Roles<'h> {
     pub fn new(heap: &'h Heap) -> Roles<'h> {
         let classes = heap.classes();
         let own: Vec<Option<Role>> = classes.iter().map(own_role).collect();
-        let inherited = |class: &Class| heap.lineage(class).find_map(|class| own[class.id.index()]);
+        let inherited = |class: &Class| {
+            // A loader in a package of values is a loader all the same.
+            heap.lineage(class)
+                .filter_map(|class| own[class.id.index()])
+                .min_by_key(|&role| role == Role::Value)
+        };
         let collections: FxHashSet<(Option<Node>, &str)> = classes
             .iter()
             .filter(|class| inherited(class) == Some(Role::Collection))
@@ -128,8 +138,8 @@ fn own_role(class: &Class) -> Option<Role> {
         "java.lang.Thread" => Role::Thread,
         "java.lang.Throwable" => Role::Value,
         _ if COLLECTIONS.contains(&name) => Role::Collection,
-        _ if CELLS.contains(&name) => Role::Cell,
-        _ if VALUE_PACKAGES.iter().any(|prefix| name.starts_with(prefix)) => Role::Value,
+        CELL => Role::Cell,
+        _ if VALUES.iter().any(|prefix| name.starts_with(prefix)) => Role::Value,
         _ => return None,
     })
 }

@@ -10,8 +10,6 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
-const SCHEMA: u32 = 1;
-
 /// Every class loader of a dump, and the pins of those that leak.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -136,7 +134,13 @@ impl LeakReport {
             notes: notes(heap),
         };
         let totals = Totals::of(&loaders, leaks.shared_bytes);
-        Ok(LeakReport { schema: SCHEMA, dump, totals, findings: findings(&loaders), loaders })
+        Ok(LeakReport {
+            schema: super::SCHEMA,
+            dump,
+            totals,
+            findings: findings(&loaders),
+            loaders,
+        })
     }
 
     /// Softly held loaders count as leaks only if `soft_fails`.

@@ -22,6 +22,7 @@ impl<'a> Describer<'a> {
             // Which of an app's classes a cache has seen depends on its traffic.
             Role::Mirror if pin.mechanism != Mechanism::RunningCode => "a class".into(),
             Role::Loader => "the loader".into(),
+            _ if pin.mechanism == Mechanism::OwnExecutor => "the loader".into(),
             _ => stable_name(target.mirrored().unwrap_or(target.class())),
         };
         let Some((&first, &release)) = pin.path.links.first().zip(pin.path.links.get(pin.release))
@@ -47,11 +48,20 @@ impl<'a> Describer<'a> {
             Some(Anchor::Thread(thread)) if cx.is_jdk_link(release) => {
                 format!("thread {}", without_numbers(&thread_name(cx.heap.object(thread))))
             }
-            // A library's cache class is the same wherever it is used; its static field is not.
-            Some(Anchor::Class(_)) if pin.release > 0 && !cx.is_jdk_link(release) => {
-                format!("{} {}", self.stable_field(first), self.stable_field(release))
+            // A library's cache class is the same wherever it is used; the fields that lead to it are not.
+            _ => {
+                let is_own = |link: &&Link| {
+                    !cx.is_jdk_link(**link)
+                        && link.from().is_none_or(|from| {
+                            cx.heap.object(from).class().id != cx.heap.object(link.to).class().id
+                                || **link == first
+                        })
+                };
+                let before = pin.path.links[pin.own_from.min(pin.release)..pin.release]
+                    .iter()
+                    .filter(is_own);
+                before.chain([&release]).map(|&link| self.stable_field(link)).unique().join(" ")
             }
-            _ => self.stable_field(release),
         };
         vec![holder, target]
     }

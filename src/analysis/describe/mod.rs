@@ -36,6 +36,8 @@ pub struct Pin {
     pub source: Option<String>,
     /// How many of the loader's objects the pin refers to.
     pub objects: usize,
+    /// In how many objects the field to release holds them.
+    pub places: usize,
     /// How sure it is that the pin holds the loader.
     pub evidence: Evidence,
     /// The same for one cause across generations, dumps and runs.
@@ -119,7 +121,8 @@ impl<'a> Describer<'a> {
             }
             _ => raw.release,
         };
-        let advice = found.map_or(rules.general(raw.mechanism), |found| &found.rule.advice);
+        let advice =
+            found.map_or(rules.general(self.mechanism(raw, loader)), |found| &found.rule.advice);
         let target_name = names::object(target);
         let field = raw
             .path
@@ -140,6 +143,7 @@ impl<'a> Describer<'a> {
             source: of_app
                 .and_then(|class| short_location(&code_source(self.cx.heap.object(class))?)),
             objects: raw.targets,
+            places: raw.places,
             held_by: raw.held_by.map(|loader| self.cx.heap.object(loader).address().to_string()),
             evidence: raw.evidence,
             fingerprint: self.fingerprint(raw, target),
@@ -169,6 +173,24 @@ impl<'a> Describer<'a> {
                 .collect(),
             also_from: raw.aliases.iter().map(|&link| self.holder(link)).unique().collect(),
             target: target_name,
+        }
+    }
+
+    /// Tells a static field of the app's own live generation from one of the host.
+    fn mechanism(&self, raw: &RawPin, stale: &Loader) -> Mechanism {
+        let app = |loader: Node| {
+            self.cx.loaders.position(loader).map(|position| {
+                (&self.roster.names[position], self.cx.heap.object(loader).class().id)
+            })
+        };
+        match raw.path.links.first().and_then(|&link| self.cx.anchor(link)) {
+            Some(Anchor::Class(class))
+                if raw.mechanism.kind() == Kind::StaticField
+                    && self.cx.heap.class(class).loader.and_then(app) == app(stale.object.node) =>
+            {
+                Mechanism::NextGeneration
+            }
+            _ => raw.mechanism,
         }
     }
 

@@ -7,27 +7,35 @@ use crate::graph::{Node, Slot};
 use crate::heap::{Class, Hold, Object};
 use crate::java::{Role, thread_name};
 
-/// `shop.Order` for an instance, `shop.Order.class` for the class. A hidden class's address is
-/// left out.
+/// Longer thread names are cut.
+const LONGEST_NAME: usize = 120;
+
+/// `shop.Order` for an instance, `shop.Order.class` for the class.
 pub fn object(object: Object) -> String {
-    let class = object.mirrored().unwrap_or(object.class());
-    let name = match class.name.split_once("+0x") {
+    object.mirrored().map_or_else(|| full(object.class()), |class| full(class) + ".class")
+}
+
+/// A class's name, without the address that a hidden one has.
+pub fn full(class: &Class) -> String {
+    match class.name.split_once("+0x") {
         Some((name, address)) => {
             [name, address.trim_start_matches(|c: char| c.is_ascii_hexdigit())].concat()
         }
         None => class.name.to_string(),
-    };
-    if object.mirrored().is_some() { name + ".class" } else { name }
+    }
 }
 
 /// The name without its package.
-pub fn simple(class: &Class) -> &str {
-    class.name.rsplit('.').next().unwrap_or(&class.name)
+pub fn simple(class: &Class) -> String {
+    let name = full(class);
+    name.rsplit('.').next().unwrap_or(&name).into()
 }
 
 impl<'a> Describer<'a> {
     pub(super) fn thread(&self, thread: Node) -> String {
-        format!("thread \"{}\"", thread_name(self.cx.heap.object(thread)))
+        let name = thread_name(self.cx.heap.object(thread));
+        let cut = if name.chars().count() > LONGEST_NAME { "…" } else { "" };
+        format!("thread \"{name:.LONGEST_NAME$}{cut}\"")
     }
 
     fn loader(&self, loader: Node) -> String {
@@ -47,12 +55,12 @@ impl<'a> Describer<'a> {
             Some(Anchor::Native(Hold::Monitor)) => "locked monitor".into(),
             Some(Anchor::Native(Hold::Local)) => "local variable of an unknown thread".into(),
             Some(Anchor::Native(_)) => "the JVM".into(),
-            Some(Anchor::Class(_)) | None => self.field(link, |class| &class.name),
+            Some(Anchor::Class(_)) | None => self.field(link, full),
         }
     }
 
     /// A link as `Class.field`, with the class spelled by `spell`.
-    pub(super) fn field(&self, link: Link, spell: impl Fn(&Class) -> &str) -> String {
+    pub(super) fn field(&self, link: Link, spell: fn(&Class) -> String) -> String {
         let Source::Field(from, slot) = link.source else { return self.holder(link) };
         let from = self.cx.heap.object(from);
         let (class, name) = self.cx.field_of(link).unwrap_or_else(|| {

@@ -79,7 +79,10 @@ impl Describer<'_> {
                     add(self.thread(thread), thread, 1, mark == Some(Mark::Thread));
                 }
                 self.first_step(link).into_iter().for_each(|via| add(via, link.to, 1, release));
-            } else if inside.is_none() {
+            } else if inside
+                .is_none_or(|from| self.is_own_field(link, from, index + 1 == path.links.len()))
+            {
+                level = Level::default();
                 add(self.field(link, names::simple), link.to, 1, release);
             } else if let (Some(from), Some(last)) = (inside, drafts.last_mut()) {
                 last.via.push_str(&self.subscript(
@@ -121,7 +124,8 @@ impl Describer<'_> {
                     .frames
                     .get(root.depth.map_or(usize::MAX, |depth| depth as usize));
                 let place = frame.map_or("native code".into(), |frame| {
-                    let class = frame.class.map_or("?", |class| &heap.class(class).name);
+                    let class =
+                        frame.class.map_or("?".into(), |class| names::full(heap.class(class)));
                     let line = if frame.line > 0 {
                         format!(", line {}", frame.line)
                     } else {
@@ -132,7 +136,7 @@ impl Describer<'_> {
                 match root.hold {
                     Hold::Thread => return None,
                     Hold::Code => format!("running {place}"),
-                    _ => format!("local variable in {place}"),
+                    _ => format!("<local variable in {place}>"),
                 }
             }
             (Some(Anchor::Thread(_)), _) => self.field(link, names::simple),
@@ -146,6 +150,12 @@ impl Describer<'_> {
             }
             _ => self.holder(link),
         })
+    }
+
+    /// Whether the link is a collection's field that is not about its contents, as a comparator is.
+    fn is_own_field(&self, link: Link, from: Object, is_last: bool) -> bool {
+        self.cx.roles.of(from.node) == Role::Collection
+            && (is_last || !self.cx.roles.of(link.to).is_collection())
     }
 
     /// What a link inside a collection adds to its step, which for most of them is nothing.
@@ -169,7 +179,7 @@ impl Describer<'_> {
                 String::new()
             }
             _ if role == Role::Internal => if level.has_subscript { "" } else { "[…]" }.into(),
-            _ => field.map_or(String::new(), |name| format!(".{name}")),
+            _ => String::new(),
         };
         if !subscript.is_empty() || !next.is_container() {
             *level = Level { is_set: false, has_subscript: next.is_container() };
@@ -188,10 +198,8 @@ impl Describer<'_> {
             }
             _ => key.get("java.lang.Enum", "name")?.text(),
         };
-        let class = || {
-            key.mirrored()
-                .map_or_else(|| names::simple(key.class()).to_owned(), |_| names::object(key))
-        };
+        let class =
+            || key.mirrored().map_or_else(|| names::simple(key.class()), |_| names::object(key));
         self.options.values.then(value).flatten().unwrap_or_else(class)
     }
 }

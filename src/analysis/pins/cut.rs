@@ -5,7 +5,8 @@
 
 use super::labels::Label;
 use super::region::Region;
-use crate::analysis::link::Link;
+use super::ways::Ways;
+use crate::analysis::link::{Anchor, Link};
 use crate::graph::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
@@ -18,13 +19,25 @@ pub struct Cut {
     pub stands_alone: bool,
 }
 
-pub fn choose(region: &Region, entries: &[Link]) -> Vec<Cut> {
+/// The holders at which an entry is cut, if it is not cut itself.
+pub fn holders_to_cut<'r>(region: &'r Region, entry: Link) -> Option<&'r [Link]> {
+    let cx = region.cx;
+    // Behind a static field there may be a singleton that the whole host depends on.
+    let is_singleton = |holder: &Link| {
+        matches!(cx.anchor(*holder), Some(Anchor::Class(_) | Anchor::Loader(_)))
+            && !cx.roles.of(holder.to).is_collection()
+    };
+    let holders = region
+        .holders_of(entry)
+        .filter(|_| super::thread::root_if_ends_with_it(region, entry).is_none());
+    holders.filter(|holders| !(holders.iter().any(is_singleton) && region.passes_host_field(entry)))
+}
+
+pub fn choose(region: &Region, ways: &Ways) -> Vec<Cut> {
     let mut chosen: BTreeMap<Link, Cut> = BTreeMap::new();
     let mut has_holders = false;
-    for entry in entries {
-        let holders = region
-            .holders_of(*entry)
-            .filter(|_| !super::thread::ends_with_its_thread(region, *entry));
+    for entry in &ways.entries {
+        let holders = holders_to_cut(region, *entry);
         has_holders |= holders.is_some();
         let links = holders.unwrap_or(std::slice::from_ref(entry));
         for &link in links {
@@ -34,8 +47,8 @@ pub fn choose(region: &Region, entries: &[Link]) -> Vec<Cut> {
             cut.stands_alone &= links.len() == 1;
         }
     }
-    if has_holders {
-        let mut search = Search::new(region, chosen.keys());
+    let mut search = Search::new(region, ways, chosen.keys());
+    if has_holders || !search.trusts_labels {
         chosen.retain(|&link, _| search.reaches_start_of(link));
         for link in &search.blockers {
             chosen.entry(*link).and_modify(|cut| cut.stands_alone = false);
@@ -45,25 +58,34 @@ pub fn choose(region: &Region, entries: &[Link]) -> Vec<Cut> {
 }
 
 /// Whether no entry is reachable once these links are cut.
-pub fn frees<'a>(region: &Region, entries: &[Link], cuts: impl Iterator<Item = &'a Link>) -> bool {
-    let mut search = Search::new(region, cuts);
-    entries.iter().all(|&entry| search.cuts.contains(&entry) || !search.reaches_start_of(entry))
+pub fn frees<'a>(region: &Region, ways: &Ways, cuts: impl Iterator<Item = &'a Link>) -> bool {
+    let mut search = Search::new(region, ways, cuts);
+    ways.entries
+        .iter()
+        .all(|&entry| search.cuts.contains(&entry) || !search.reaches_start_of(entry))
 }
 
 /// Searches back from a link for an anchor, avoiding the cut links.
 struct Search<'a> {
     region: &'a Region<'a>,
     cuts: FxHashSet<Link>,
+    /// Labels know nothing of entries in the middle of a path, which an entry into a value can be.
+    trusts_labels: bool,
     is_held: FxHashMap<Node, bool>,
     /// The cut links at which failed searches ended.
     blockers: FxHashSet<Link>,
 }
 
 impl<'a> Search<'a> {
-    fn new<'c>(region: &'a Region<'a>, cuts: impl Iterator<Item = &'c Link>) -> Search<'a> {
+    fn new<'c>(
+        region: &'a Region<'a>,
+        ways: &Ways,
+        cuts: impl Iterator<Item = &'c Link>,
+    ) -> Search<'a> {
         Search {
             region,
             cuts: cuts.copied().collect(),
+            trusts_labels: !ways.values().any(|value| region.contains(value)),
             is_held: FxHashMap::default(),
             blockers: FxHashSet::default(),
         }
@@ -76,7 +98,11 @@ impl<'a> Search<'a> {
         let mut came_from = FxHashMap::from_iter([(start, None)]);
         let (mut waiting, mut blockers) = (VecDeque::from([start]), Vec::new());
         while let Some(node) = waiting.pop_front() {
-            let label = region.label(node);
+            let label = if self.trusts_labels || !region.contains(node) {
+                region.label(node)
+            } else {
+                Label::MANY
+            };
             let known = self.is_held.get(&node).copied();
             // Only holders and entries are ever cut, and a passing hold comes through neither.
             let mut is_held = known.unwrap_or(label == Label::PASSING);

@@ -1,6 +1,6 @@
 //! Turns the entries into a territory into pins: the things that a person releases.
 //!
-//! `region` maps everything that leads to an entry, `cut` chooses links there that free a loader
+//! `ways` looks through values that cannot be taken apart, `region` maps everything that leads to an entry, `cut` chooses links there that free a loader
 //! and are all needed, `holding` groups those links into pins, and `thread` makes one pin of a
 //! thread's several links. `chain` and `invisible` cover loaders that no root enters.
 
@@ -11,7 +11,9 @@ pub mod invisible;
 mod labels;
 mod path;
 mod region;
+mod routes;
 mod thread;
+mod ways;
 
 pub use path::Path;
 
@@ -23,9 +25,11 @@ use crate::causes::Mechanism;
 use crate::graph::Node;
 use crate::heap::Hold;
 use crate::java::Role;
+use holding::Holdings;
 use rayon::prelude::*;
 use region::Region;
 use serde::{Deserialize, Serialize};
+use ways::Ways;
 
 /// How sure it is that a pin holds its loader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -59,6 +63,8 @@ pub struct RawPin {
     pub aliases: Vec<Link>,
     /// How many objects of the territory it refers to.
     pub targets: usize,
+    /// In how many objects the field to release holds the territory.
+    pub places: usize,
     /// The stale loader that the holder belongs to.
     pub held_by: Option<Node>,
 }
@@ -76,6 +82,7 @@ impl RawPin {
             also,
             aliases,
             targets: 1,
+            places: 1,
             held_by: None,
         }
     }
@@ -89,15 +96,17 @@ pub struct Pins {
 }
 
 /// The pins behind each territory's entries.
-pub fn find(cx: &Context, roster: &Roster, reach: &Reach, entries: &[Vec<Link>]) -> Vec<Pins> {
-    let region = Region::new(cx, roster, reach, entries);
-    let pins_of = |entries: &Vec<Link>| {
+pub fn find(cx: &Context, roster: &Roster, reach: &Reach, entries: Vec<Vec<Link>>) -> Vec<Pins> {
+    let ways: Vec<Ways> =
+        entries.into_par_iter().map(|entries| Ways::new(cx, reach, entries)).collect();
+    let region = &Region::new(cx, roster, reach, &ways);
+    let pins_of = |ways: &Ways| {
         let pins =
-            thread::merge(cx, roster, holding::group(&region, cut::choose(&region, entries)));
-        let has_gaps = !cut::frees(&region, entries, pins.iter().flat_map(|pin| &pin.cuts));
+            thread::merge(cx, roster, Holdings { region, ways }.pins(cut::choose(region, ways)));
+        let has_gaps = !cut::frees(region, ways, pins.iter().flat_map(|pin| &pin.cuts));
         Pins { pins, has_gaps }
     };
-    entries.par_iter().map(pins_of).collect()
+    ways.par_iter().map(pins_of).collect()
 }
 
 /// The mechanism of a path that no thread's own state explains.
@@ -112,10 +121,11 @@ fn mechanism_of(cx: &Context, path: &Path, release: usize) -> Mechanism {
         }
         Some(Anchor::Class(_)) if release == 0 => Mechanism::StaticField,
         Some(Anchor::Class(_)) => Mechanism::SharedObject,
+        Some(Anchor::ThreadLocal(_)) if release > 0 => Mechanism::ThreadLocalObject,
         Some(Anchor::ThreadLocal(_)) => Mechanism::ThreadLocal,
         Some(Anchor::ClassValue) => Mechanism::ClassValue,
         Some(Anchor::Loader(_)) => Mechanism::LiveLoader,
-        Some(Anchor::Thread(_)) => thread::mechanism_of(cx, path),
+        Some(Anchor::Thread(_)) => thread::mechanism_of(cx, path, release),
         Some(Anchor::Native(Hold::JniGlobal)) => Mechanism::JniGlobal,
         Some(Anchor::Native(Hold::Local)) => Mechanism::StackLocal,
         Some(Anchor::Native(_)) => Mechanism::OtherRoot,

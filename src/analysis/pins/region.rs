@@ -6,15 +6,17 @@
 
 use super::Path;
 use super::labels::{Label, Labels};
+use super::routes::{Route, Routes, Turn};
+use super::ways::Ways;
 use crate::analysis::context::Context;
-use crate::analysis::link::{Anchor, Link};
+use crate::analysis::link::{Anchor, Link, Source};
 use crate::analysis::reach::Reach;
 use crate::analysis::stale::Roster;
 use crate::graph::{Bitmap, Node, Numbering};
 use crate::heap::{ClassId, Strength};
 use crate::java::Role;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
 
@@ -33,10 +35,14 @@ pub struct Region<'a> {
     members: Numbering,
     /// The anchor links to each object, the best for a reader first.
     anchors: FxHashMap<Node, Vec<Link>>,
+    /// The anchor link of each member whose path starts with it.
+    starts: FxHashMap<Node, Link>,
     /// For each member, the object before it on its path.
     parents: Vec<Node>,
     labels: Vec<Label>,
     sets: Labels,
+    routes: Vec<Route>,
+    turns: Routes,
     /// For some objects far down a path: their depth, and their ancestor at the end of its start.
     summits: Mutex<FxHashMap<Node, (usize, Node)>>,
 }
@@ -52,7 +58,7 @@ struct Closure {
 
 impl Closure {
     fn add(&mut self, cx: &Context, reach: &Reach, link: Link) {
-        match link.from().filter(|_| !starts_path(cx, reach, link)) {
+        match link.from().filter(|_| !reach.starts_path(cx, link)) {
             Some(from) => self.waiting.extend(self.members.insert(from).then_some(from)),
             None => self.anchors.push(link),
         }
@@ -73,23 +79,18 @@ impl Closure {
     }
 }
 
-/// Besides anchors, a path starts at an object that was taken as held without a visible holder.
-#[inline]
-fn starts_path(cx: &Context, reach: &Reach, link: Link) -> bool {
-    cx.anchor(link).is_some() || link.from().is_some_and(|from| reach.assumed.contains(&from))
-}
-
 impl<'a> Region<'a> {
     pub fn new(
         cx: &'a Context<'a>,
         roster: &Roster,
         reach: &'a Reach,
-        entries: &[Vec<Link>],
+        ways: &[Ways],
     ) -> Region<'a> {
+        let entries = || ways.iter().flat_map(|ways| &ways.entries);
         let (waiting, open, anchors) = Default::default();
         let mut closure =
             Closure { members: Bitmap::new(cx.heap.graph.len()), waiting, open, anchors };
-        entries.iter().flatten().for_each(|&entry| closure.add(cx, reach, entry));
+        entries().for_each(|&entry| closure.add(cx, reach, entry));
         closure.anchors.clear();
         let mut budget = FIRST_BUDGET;
         loop {
@@ -97,9 +98,7 @@ impl<'a> Region<'a> {
             budget = budget.saturating_mul(8);
             if closure.open.is_empty() || !closure.anchors.is_empty() {
                 let region = Region::over(cx, roster, reach, &closure);
-                if closure.open.is_empty()
-                    || entries.iter().flatten().all(|&entry| region.explains(entry))
-                {
+                if closure.open.is_empty() || entries().all(|&entry| region.explains(entry)) {
                     return region;
                 }
             }
@@ -123,8 +122,11 @@ impl<'a> Region<'a> {
             cx,
             reach,
             anchors: FxHashMap::default(),
+            starts: FxHashMap::default(),
             parents: vec![NO_PARENT; members.len()],
             labels: vec![Label::EMPTY; members.len()],
+            routes: vec![Route::default(); members.len()],
+            turns: Routes::default(),
             members,
             sets: Labels::new(),
             summits: Mutex::default(),
@@ -137,13 +139,29 @@ impl<'a> Region<'a> {
         }
         closure.open.iter().for_each(|&node| _ = region.add_label(node, Label::PASSING));
         let mut cleaners = Vec::new();
+        // A hand-made list is shown from one of its ends, so that all of its nodes read alike.
+        let mut lists = FxHashSet::default();
+        let mut is_second_end = |link: Link| {
+            let end = cx.heap.object(link.to);
+            let is_list = cx.roles.of(end.node) == Role::Plain
+                && end
+                    .entry()
+                    .slots()
+                    .flatten()
+                    .any(|next| cx.heap.graph.entry(next).tag == end.entry().tag);
+            is_list && !lists.insert((link.from(), end.class().id))
+        };
         for tier in ranked.chunk_by(|a, b| a.0.0 == b.0.0) {
-            let seeds = tier
-                .iter()
-                .map(|(_, link)| link.to)
-                .filter(|&to| region.adopt(to, ANCHORED))
-                .collect();
-            region.flow(seeds, Some(&mut cleaners));
+            let (second, first): (Vec<Link>, Vec<Link>) =
+                tier.iter().map(|ranked| ranked.1).partition(|&link| is_second_end(link));
+            for links in [first, second] {
+                let seeds = links
+                    .into_iter()
+                    .filter(|&link| region.adopt(link, ANCHORED))
+                    .map(|link| link.to)
+                    .collect();
+                region.flow(seeds, Some(&mut cleaners));
+            }
         }
         region.flow(cleaners.into_iter().chain(closure.open.iter().copied()).collect(), None);
         region
@@ -166,9 +184,9 @@ impl<'a> Region<'a> {
             let (onward, has_path) = (self.onward_label(node), self.parent(node) != NO_PARENT);
             cx.outgoing(&entry, self.reach.soft, |link| {
                 if self.members.get(link.to).is_some() {
-                    let is_holder = owns_collections && cx.roles.of(link.to).is_container();
+                    let is_holder = owns_collections && cx.roles.of(link.to).is_collection();
                     let label = if is_holder { self.sets.of(&[link]) } else { onward };
-                    if self.add_label(link.to, label) | (has_path && self.adopt(link.to, node)) {
+                    if self.add_label(link.to, label) | (has_path && self.adopt(link, node)) {
                         waiting.push_back(link.to);
                     }
                 }
@@ -176,9 +194,53 @@ impl<'a> Region<'a> {
         }
     }
 
-    fn adopt(&mut self, node: Node, parent: Node) -> bool {
-        let orphan = self.members.get(node).filter(|&index| self.parents[index] == NO_PARENT);
-        orphan.map(|index| self.parents[index] = parent).is_some()
+    /// Makes the link the last of its target's path, unless the target has a path already.
+    fn adopt(&mut self, link: Link, parent: Node) -> bool {
+        let Some(index) =
+            self.members.get(link.to).filter(|&index| self.parents[index] == NO_PARENT)
+        else {
+            return false;
+        };
+        let turn = if parent == ANCHORED { Turn::Start(link) } else { self.field_turn(link) };
+        let is_named = |class: ClassId| {
+            self.cx.roles.of_class(class) == Role::Plain
+                && class.0 != self.cx.heap.graph.entry(link.to).tag
+        };
+        self.routes[index] = match turn {
+            Turn::Field(before, class, _) if !is_named(class) => before,
+            turn => self.turns.after(turn),
+        };
+        if parent == ANCHORED {
+            self.starts.insert(link.to, link);
+        }
+        self.parents[index] = parent;
+        true
+    }
+
+    /// The place in the program that a link is at.
+    pub fn turn(&self, link: Link) -> Turn {
+        if self.starts_path(link) { Turn::Start(link) } else { self.field_turn(link) }
+    }
+
+    #[inline]
+    fn field_turn(&self, link: Link) -> Turn {
+        let Source::Field(from, slot) = link.source else { return Turn::Start(link) };
+        let route = self.members.get(from).map_or(Route::default(), |index| self.routes[index]);
+        Turn::Field(route, ClassId(self.cx.heap.graph.entry(from).tag), slot)
+    }
+
+    /// Whether the link, or one before it on its path, is a field of an object of the host.
+    pub fn passes_host_field(&self, link: Link) -> bool {
+        let Turn::Field(route, class, _) = self.turn(link) else { return false };
+        let is_hosts = |class: ClassId| {
+            self.cx.roles.of_class(class) == Role::Plain
+                && !self.cx.roles.is_jdk(self.cx.heap.class(class))
+        };
+        is_hosts(class) || self.turns.fields(route).any(|field| is_hosts(field.0))
+    }
+
+    pub fn contains(&self, node: Node) -> bool {
+        self.members.get(node).is_some()
     }
 
     fn add_label(&mut self, node: Node, label: Label) -> bool {
@@ -202,15 +264,15 @@ impl<'a> Region<'a> {
     }
 
     pub fn starts_path(&self, link: Link) -> bool {
-        starts_path(self.cx, self.reach, link)
+        self.reach.starts_path(self.cx, link)
     }
 
     pub fn is_holder(&self, link: Link) -> bool {
         match self.cx.anchor(link) {
             Some(anchor) => !matches!(anchor, Anchor::Thread(_) | Anchor::Native(_)),
             None => {
-                let is_owned =
-                    self.members.get(link.to).is_some() && self.cx.roles.of(link.to).is_container();
+                let is_owned = self.members.get(link.to).is_some()
+                    && self.cx.roles.of(link.to).is_collection();
                 self.starts_path(link)
                     || (is_owned
                         && link.from().is_some_and(|from| self.cx.roles.of(from) == Role::Plain))
@@ -265,7 +327,7 @@ impl<'a> Region<'a> {
             .filter_map(|(&from, &to)| self.link_between(from, to));
         if self.parent(top) >= ANCHORED {
             return Path {
-                links: self.anchors_of(top).iter().take(1).copied().chain(links).collect(),
+                links: self.starts.get(&top).copied().into_iter().chain(links).collect(),
                 gap: None,
             };
         }

@@ -19,12 +19,8 @@ const TASK_FIELDS: [&str; 6] = ["target", "holder", "task", "cont", "runContinua
 /// How far an executor may be wrapped before the field that owns it.
 const DEEPEST_WRAPPING: usize = 3;
 
-/// Whether the link is one of the JDK's own to a running thread of the app, as from its group.
-pub fn ends_with_its_thread(region: &Region, entry: Link) -> bool {
-    root_if_ends_with_it(region, entry).is_some()
-}
-
-/// The root of the thread that such a link leads to.
+/// If the link is one of the JDK's own to a running thread of the app, as from its group, the
+/// root of that thread.
 pub fn root_if_ends_with_it(region: &Region, entry: Link) -> Option<Link> {
     let cx = region.cx;
     if !cx.threads.is_running(entry.to) {
@@ -42,12 +38,13 @@ pub fn root_if_ends_with_it(region: &Region, entry: Link) -> Option<Link> {
 }
 
 /// For a path that starts at a running thread.
-pub fn mechanism_of(cx: &Context, path: &Path) -> Mechanism {
+pub fn mechanism_of(cx: &Context, path: &Path, release: usize) -> Mechanism {
     let first = path.links[0];
     if let Source::Root(root) = first.source {
         return match cx.heap.roots[root as usize].hold {
             Hold::Thread => Mechanism::OwnThread,
             Hold::Code => Mechanism::RunningCode,
+            _ if release > 0 => Mechanism::StackObject,
             _ => Mechanism::StackLocal,
         };
     }
@@ -83,7 +80,9 @@ pub fn merge(cx: &Context, roster: &Roster, pins: Vec<RawPin>) -> Vec<RawPin> {
     }
     let mut threads: BTreeMap<Node, RawPin> = by_thread
         .into_iter()
-        .filter_map(|(thread, pins)| Some((thread, one_pin(cx, roster, thread, pins)?)))
+        .filter_map(|(thread, pins)| {
+            Some((thread, one_pin(cx, roster, thread, pins, &mut others)?))
+        })
         .collect();
     // A thread that has to end takes its thread-locals and its pool's queue with it.
     others.retain_mut(|pin| {
@@ -105,24 +104,34 @@ fn absorb(pin: &mut RawPin, other: &mut RawPin) {
     pin.also.push(std::mem::take(&mut other.path));
 }
 
-fn one_pin(cx: &Context, roster: &Roster, thread: Node, pins: Vec<RawPin>) -> Option<RawPin> {
-    let is_pool_of_app = || is_executor_of_app(cx, roster, thread);
-    let has_context = pins
-        .iter()
-        .any(|pin| matches!(pin.mechanism, Mechanism::ContextLoader | Mechanism::AccessContext));
-    let is_own_pool = has_context && is_pool_of_app();
+/// What the thread only leads to, such as a second task in a shared timer, is left in `apart`.
+fn one_pin(
+    cx: &Context,
+    roster: &Roster,
+    thread: Node,
+    pins: Vec<RawPin>,
+    apart: &mut Vec<RawPin>,
+) -> Option<RawPin> {
+    let is_of_pool = |pin: &RawPin| {
+        matches!(
+            pin.mechanism,
+            Mechanism::ContextLoader | Mechanism::AccessContext | Mechanism::ThreadTask
+        )
+    };
+    let is_own_pool = pins.iter().any(is_of_pool) && is_executor_of_app(cx, roster, thread);
     let order = |pin: &RawPin| {
         let leads_to_instance = pin.path.target().is_some_and(|target| is_instance(cx, target));
         let rank = match pin.mechanism {
             // What a pool's thread is doing at the moment is no part of the cause.
             Mechanism::ContextLoader if is_own_pool => 0,
             Mechanism::AccessContext if is_own_pool => 1,
+            Mechanism::ThreadTask if is_own_pool => 2,
             Mechanism::OwnThread => 2,
             Mechanism::RunningCode => 3,
             Mechanism::ThreadTask if leads_to_instance => 4,
             Mechanism::ContextLoader => 5,
             Mechanism::AccessContext => 6,
-            Mechanism::StackLocal => 8,
+            Mechanism::StackLocal | Mechanism::StackObject => 8,
             _ => 7,
         };
         // The outermost frame is where the thread came into the app, wherever it is now.
@@ -134,7 +143,9 @@ fn one_pin(cx: &Context, roster: &Roster, thread: Node, pins: Vec<RawPin>) -> Op
     };
     let mut pins = pins.into_iter().sorted_by_cached_key(order);
     let mut main = pins.next()?;
-    pins.for_each(|mut other| absorb(&mut main, &mut other));
+    for mut other in pins {
+        if other.release == 0 { absorb(&mut main, &mut other) } else { apart.push(other) }
+    }
     if is_own_pool {
         main.mechanism = Mechanism::OwnExecutor;
     }

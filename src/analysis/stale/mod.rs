@@ -11,6 +11,7 @@ pub use superseded::shows_loader_ages;
 use super::LeakOptions;
 use super::context::Context;
 use super::territory::{Territories, Territory};
+use crate::graph::Node;
 use crate::java::{Loader, State};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -135,7 +136,18 @@ fn fold(
         .enumerate()
         .filter(|&(position, _)| !matches!(states[position], State::Running(_)))
     {
-        let others = [loader.lifecycle.owner, loader.object.class().loader].into_iter().flatten();
+        // A helper's own class says nothing of whom it helps, unless that class is stale.
+        let is_stale = |&node: &Node| {
+            cx.loaders
+                .position(node)
+                .is_some_and(|loader| matches!(states[loader], State::Stopped(_)))
+        };
+        let definer = loader
+            .object
+            .class()
+            .loader
+            .filter(|node| states[position] != State::Helper || is_stale(node));
+        let others = [loader.lifecycle.owner, definer].into_iter().flatten();
         let parent = loader.parent.filter(|&parent| !is_next_generation(position, parent));
         for keeper in parent.into_iter().chain(others.filter_map(|node| cx.loaders.position(node)))
         {

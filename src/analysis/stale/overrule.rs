@@ -37,6 +37,8 @@ pub fn apply(
         let pattern = WildMatch::new(selector);
         let is_chosen = |loader: &Loader, app: &str| match as_id(selector) {
             Some(id) => loader.object.address().0 == id,
+            // An app may well be called "app", and the JVM's own loaders are never stale.
+            None if loader.lifecycle.container == Some("JDK") => false,
             None => {
                 let class = &*loader.object.class().name;
                 let names =

@@ -111,3 +111,13 @@ fn script_loaders_of_one_class_name_are_not_generations() {
     (0..3).for_each(|_| _ = deploy(&mut jvm, "org.codehaus.janino.ByteArrayClassLoader", "", &[]));
     check(&jvm, &[]);
 }
+
+#[test]
+fn a_reflection_accessor_is_part_of_the_loader_that_it_serves() {
+    let mut jvm = Jvm::new();
+    let stale = jvm.stale_loader("shop");
+    let accessor =
+        deploy(&mut jvm, "sun.reflect.DelegatingClassLoader", "", &[("parent", stale.into())]);
+    assert_eq!(jvm.analyse()[0].folded_loaders, 1);
+    assert_eq!(jvm.paths(), [format!("static host.Server.LOADER{}*", accessor.0)]);
+}

@@ -27,6 +27,7 @@ enum Shape {
     List,
     Map,
     Weak,
+    Value,
     App(usize),
 }
 
@@ -41,7 +42,7 @@ enum Anchor {
 }
 
 fn shape() -> impl Strategy<Value = Shape> {
-    prop_oneof![4 => Just(Shape::Host), 3 => Just(Shape::List), 1 => Just(Shape::Map), 1 => Just(Shape::Weak), 4 => (0..APPS).prop_map(Shape::App)]
+    prop_oneof![4 => Just(Shape::Host), 3 => Just(Shape::List), 1 => Just(Shape::Map), 1 => Just(Shape::Weak), 2 => Just(Shape::Value), 4 => (0..APPS).prop_map(Shape::App)]
 }
 
 fn anchor() -> impl Strategy<Value = Anchor> {
@@ -65,6 +66,8 @@ fn build(
     let mut jvm = Jvm::new();
     let loaders = (0..APPS).map(|app| jvm.stale_loader(&format!("app{app}"))).collect_vec();
     let host_class = jvm.class(jvm.host, "host.Thing", "f0 f1 f2");
+    let value_class =
+        jvm.heap.boot_class_with("java.lang.reflect.Method", "java.lang.Object", "f0 f1 f2");
     let app_classes = loaders
         .iter()
         .map(|&loader| ["shop.A", "shop.B"].map(|name| jvm.class(loader, name, "f0 f1 f2")))
@@ -72,6 +75,7 @@ fn build(
     let threads = (0..THREADS).map(|thread| jvm.thread(&format!("t{thread}"))).collect_vec();
     let make = |(number, shape): (usize, &Shape)| match shape {
         Shape::Host => jvm.heap.instance(host_class, &[]),
+        Shape::Value => jvm.heap.instance(value_class, &[]),
         Shape::List => jvm.heap.list(&[]),
         Shape::Map => jvm.heap.map("java.util.HashMap"),
         Shape::Weak => jvm.heap.new_object("java.lang.ref.WeakReference", &[]),
@@ -85,7 +89,9 @@ fn build(
             Shape::List => jvm.heap.push(object, to),
             Shape::Map => _ = jvm.heap.put(object, objects[number % objects.len()], to),
             Shape::Weak => jvm.heap.set(object, "referent", to),
-            Shape::Host | Shape::App(_) => jvm.heap.set(object, &format!("f{}", number % 3), to),
+            Shape::Host | Shape::Value | Shape::App(_) => {
+                jvm.heap.set(object, &format!("f{}", number % 3), to)
+            }
         }
     }
     for (number, (anchor, to)) in anchors.iter().enumerate() {

@@ -112,7 +112,7 @@ fn a_long_chain_is_one_step_with_its_exact_length() {
         jvm.hold("HEAD", first);
         assert_eq!(
             jvm.paths(),
-            [format!("static host.Server.HEAD* > Link.next x{len} > Link.value")]
+            [format!("static host.Server.HEAD > Link.next x{len} > Link.value*")]
         );
     }
 }
@@ -167,4 +167,62 @@ fn one_cause_has_one_fingerprint_and_another_has_another() {
     let of = |pin: usize| loaders.iter().map(|loader| &loader.pins[pin].fingerprint).collect_vec();
     assert!(of(0)[0] == of(0)[1] && of(0)[0] != of(0)[2]);
     assert!(of(1).iter().all_equal());
+}
+
+#[test]
+fn each_thread_that_shares_the_apps_protection_domain_is_a_pin() {
+    let mut jvm = Jvm::new();
+    let loader = jvm.stale_loader("shop");
+    let domain = jvm.heap.protection_domain(loader, "/shop.jar");
+    let domains = jvm.heap.array("java.security.ProtectionDomain", &[domain]);
+    let context =
+        jvm.heap.new_object("java.security.AccessControlContext", &[("context", domains.into())]);
+    for number in 0..100 {
+        let thread = jvm.thread(&format!("mail-{number}"));
+        jvm.heap.set(thread, "inheritedAccessControlContext", context);
+    }
+    let pins = &jvm.analyse()[0].pins;
+    assert_eq!(
+        pins.iter()
+            .filter(|pin| pin.kind == Kind::AccessContext)
+            .map(|pin| &pin.holder)
+            .unique()
+            .count(),
+        100
+    );
+}
+
+#[test]
+fn each_field_of_a_singleton_is_released_and_never_the_singleton() {
+    let mut jvm = Jvm::new();
+    let (cart, bus) = (jvm.stale_object("shop"), jvm.class(jvm.host, "host.Bus", "listeners"));
+    let [a, b] = [(); 2].map(|()| {
+        let listeners = jvm.heap.list(&[cart]);
+        jvm.heap.instance(bus, &[("listeners", listeners.into())])
+    });
+    let services = jvm.object(
+        jvm.host,
+        "host.Services",
+        &[("a", a.into()), ("b", b.into()), ("last", cart.into())],
+    );
+    jvm.hold("S", services);
+    let ends =
+        ["Services.a > Bus.listeners[…]*", "Services.b > Bus.listeners[…]*", "Services.last*"];
+    assert_eq!(jvm.paths(), ends.map(|end| format!("static host.Server.S > {end}")));
+    assert!(jvm.analyse()[0].pins.iter().map(|pin| &pin.fingerprint).all_unique());
+}
+
+#[test]
+fn one_field_of_many_like_objects_is_one_pin() {
+    let mut jvm = Jvm::new();
+    let (cart, topic) = (jvm.stale_object("shop"), jvm.class(jvm.host, "host.Topic", "listeners"));
+    let make = |_| {
+        let listeners = jvm.heap.list(&[cart]);
+        jvm.heap.instance(topic, &[("listeners", listeners.into())])
+    };
+    let topics = (0..1000).map(make).collect_vec();
+    let topics = jvm.heap.list(&topics);
+    jvm.hold("TOPICS", topics);
+    assert_eq!(jvm.paths(), ["static host.Server.TOPICS[…] > Topic.listeners[…]*"]);
+    assert_eq!(jvm.analyse()[0].pins[0].places, 1000);
 }

@@ -30,15 +30,9 @@ pub fn blocks(report: &LeakReport) -> Vec<Block<'_>> {
         pins.sort_by_key(|(loader, pin)| (loader.verdict, pin.held_by.is_some(), pin.evidence));
         let pin = pins[0].1;
         // Each thread is stopped by itself, but one collection is cleaned in one place.
-        let released = pin
-            .path
-            .iter()
-            .take_while_inclusive(|step| !step.release)
-            .map(|step| &step.via)
-            .collect_vec();
         let alone = (pin.kind == Kind::RunningThread).then_some(&pin.fingerprint);
         let position = *positions
-            .entry((finding.verdict, finding.evidence, &pin.title, released, alone))
+            .entry((finding.verdict, finding.evidence, &pin.title, released(pin), alone))
             .or_insert(blocks.len());
         match blocks.get_mut(position) {
             Some(block) => block.pins.extend(pins),
@@ -48,6 +42,11 @@ pub fn blocks(report: &LeakReport) -> Vec<Block<'_>> {
         }
     }
     blocks
+}
+
+/// The steps up to the one to release.
+fn released(pin: &Pin) -> Vec<&String> {
+    pin.path.iter().take_while_inclusive(|step| !step.release).map(|step| &step.via).collect()
 }
 
 /// Names some loaders briefly: `generations 1, 2`, `/shop generation 3`, `a, b and 7 more`.
@@ -149,6 +148,7 @@ impl Block<'_> {
             ),
             ("Held from", if holding.is_empty() { vec![] } else { vec![which(&holding, false)] }),
             ("Also held by", holders),
+            ("Also at", self.other_paths()),
             ("Also holds", targets.unique().cloned().collect()),
             ("Also through", pin.also_through.clone()),
             ("Also reached from", if all { pin.also_from.clone() } else { vec![] }),
@@ -175,6 +175,19 @@ impl Block<'_> {
             detail(PLAIN, format!("Why: {}", pin.explanation))?;
         }
         detail(ACTION, format!("Fix: {}", pin.fix))
+    }
+
+    /// The ways from the same holder, up to the link to release, that differ from the one shown.
+    fn other_paths(&self) -> Vec<String> {
+        let (loader, shown) = self.pins[0];
+        let alike = self
+            .pins
+            .iter()
+            .filter(|(other, pin)| other.id == loader.id && pin.holder == shown.holder);
+        let spelled = alike.map(|(_, pin)| {
+            released(pin).iter().map(|via| via.trim_start_matches("static ")).join(" → ")
+        });
+        spelled.unique().skip(1).collect()
     }
 
     fn write_path(&self, page: &mut Page, indent: usize, more_threads: usize) -> io::Result<()> {
@@ -205,10 +218,10 @@ impl Block<'_> {
             *first += &format!(" and {} more", number(more_threads));
         }
         if !lines.is_empty() {
-            let more = if pin.objects > 1 {
-                format!(" (1 of {} objects)", number(pin.objects))
-            } else {
-                String::new()
+            let more = match (pin.objects, pin.places) {
+                (_, places @ 2..) => format!(" (in {} such places)", number(places)),
+                (objects @ 2.., _) => format!(" (1 of {} objects)", number(objects)),
+                _ => String::new(),
             };
             lines.push((
                 format!("{}{more}", pin.target),

@@ -1,7 +1,9 @@
 //! The leak report as text: the answer, then the findings, then the loaders.
 
 use super::findings::{self, Block, which};
-use super::page::{BAD, FAINT, GOOD, PLAIN, Page, STRONG, WARNING, bytes, count, number};
+use super::page::{
+    BAD, FAINT, GOOD, PLAIN, Page, STRONG, TextOptions, WARNING, bytes, count, number,
+};
 use crate::analysis::{Evidence, LoaderReport, Verdict};
 use crate::report::LeakReport;
 use itertools::Itertools;
@@ -12,9 +14,9 @@ const MOST_FINDINGS: usize = 20;
 const MOST_LOADERS: usize = 8;
 
 impl LeakReport {
-    /// Writes the report for a terminal, with ANSI colours. Long lists are cut unless `all` is set.
-    pub fn write_text(&self, out: &mut dyn Write, all: bool) -> io::Result<()> {
-        let page = &mut Page(out);
+    /// Writes the report for a terminal, with ANSI colours.
+    pub fn write_text(&self, out: &mut dyn Write, options: TextOptions) -> io::Result<()> {
+        let (page, all) = (&mut Page(out, options), options.all);
         let blocks = findings::blocks(self);
         if let Some(damage) = &self.dump.damage {
             page.paragraph(
@@ -163,8 +165,12 @@ impl LeakReport {
             // Beside a leak, only the live generation of the same app is of interest.
             loaders.retain(|loader| loader.generations > 1 && self.has_stale_generation(loader));
         }
-        loaders
-            .retain(|loader| verdict != Verdict::Live || loader.classes > 0 || most == usize::MAX);
+        loaders.retain(|loader| {
+            verdict != Verdict::Live
+                || loader.classes > 0
+                || loader.container.as_ref().is_some_and(|container| container != "JDK")
+                || most == usize::MAX
+        });
         if loaders.is_empty() {
             return Ok(());
         }

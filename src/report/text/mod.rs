@@ -1,6 +1,9 @@
 //! Reports for a terminal. Colours are always written; the stream strips them where they do not
 //! belong.
 
+mod classpath;
 mod findings;
 mod leaks;
 mod page;
+
+pub use page::TextOptions;

@@ -6,10 +6,24 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use textwrap::core::display_width;
 
-/// Fixed, so that the same input gives the same bytes on any terminal.
-const WIDTH: usize = 100;
-/// Where notes at the end of a line start.
-const NOTE_COLUMN: usize = 66;
+/// The room kept for a note at the end of a line.
+const NOTE_WIDTH: usize = 34;
+
+/// How a text report is laid out.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct TextOptions {
+    /// Cut no list short.
+    pub all: bool,
+    /// The column at which paragraphs wrap. The default is 100.
+    pub width: usize,
+}
+
+impl Default for TextOptions {
+    fn default() -> TextOptions {
+        TextOptions { all: false, width: 100 }
+    }
+}
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().bold();
@@ -20,7 +34,7 @@ pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 pub const ACTION: Style = AnsiColor::Green.on_default();
 
 /// The only way that text reaches the output, so that nothing from a dump goes unescaped.
-pub struct Page<'a>(pub &'a mut dyn Write);
+pub struct Page<'a>(pub &'a mut dyn Write, pub TextOptions);
 
 impl Page<'_> {
     pub fn blank(&mut self) -> io::Result<()> {
@@ -35,7 +49,7 @@ impl Page<'_> {
         text: &str,
     ) -> io::Result<()> {
         let (indent, hanging) = (" ".repeat(indent), " ".repeat(hanging));
-        let options = textwrap::Options::new(WIDTH)
+        let options = textwrap::Options::new(self.1.width)
             .initial_indent(&indent)
             .subsequent_indent(&hanging)
             .break_words(false)
@@ -55,7 +69,7 @@ impl Page<'_> {
         let text = escape(text);
         write!(self.0, "{style}{text}{style:#}")?;
         if !note.is_empty() {
-            let padding = NOTE_COLUMN.saturating_sub(display_width(&text)).max(2);
+            let padding = self.1.width.saturating_sub(NOTE_WIDTH + display_width(&text)).max(2);
             write!(self.0, "{:padding$}{note_style}{}{note_style:#}", "", escape(note))?;
         }
         writeln!(self.0)

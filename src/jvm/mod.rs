@@ -1,0 +1,5 @@
+//! Real JVMs and containers.
+
+mod homes;
+
+pub use homes::{default_java_home, default_tomcat_home};
