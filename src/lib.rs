@@ -23,16 +23,18 @@ mod java;
 mod jvm;
 mod report;
 mod runtime;
+mod source;
 
 pub use analysis::{
     Collection, Evidence, LeakOptions, LoaderReport, Pin, Step, UnknownLoader, Verdict,
 };
-pub use causes::{Kind, RuleError, Rules};
+pub use causes::{Kind, Rules};
 pub use heap::{Heap, Progress, Stage};
 pub use hprof::ReadError;
 pub use jvm::{default_java_home, default_tomcat_home};
-pub use report::{
+pub use report::{Cycle, Event, Forecast, Run, 
     ClassCopies, ClassPathReport, DumpFacts, Finding, Gate, LeakError, LeakReport, PathEntry,
     Problem, TextOptions, Totals,
 };
-pub use runtime::{ClassPathError, ClassPathQuery, FileError, Java};
+pub use source::SourceError;
+pub use runtime::{EmitError, Overrides, Scenario, Simulated, Simulation, SimulationError, parse_size, ClassPathError, ClassPathQuery, FileError, Java};

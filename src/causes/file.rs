@@ -1,35 +1,14 @@
 //! The rule file format, the same for built-in rules and the user's.
 
 use super::{Advice, Kind, Rule};
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use crate::source::{Source, SourceError};
 use rustc_hash::FxHashSet;
 use serde::de::{IntoDeserializer, SeqAccess, Visitor, value::SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::{fmt, io};
+use std::fmt;
 use toml::Spanned;
 use wildmatch::WildMatch;
-
-const SCHEMA: u32 = 1;
-const LARGEST_FILE: u64 = 4 << 20;
-
-/// Why a rule file was refused.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum RuleError {
-    /// The file could not be read as UTF-8 text.
-    #[error("cannot read the rules in {}", .0.display())]
-    Unreadable(PathBuf, #[source] io::Error),
-    /// The file has a mistake, which the message shows at its line.
-    #[error("{0}")]
-    Invalid(String),
-}
-
-#[derive(Deserialize)]
-struct Versioned {
-    schema: Option<Spanned<u32>>,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -90,35 +69,8 @@ impl RuleEntry {
     }
 }
 
-pub fn read(path: &Path) -> Result<Vec<Rule>, RuleError> {
-    let text = std::fs::metadata(path).and_then(|file| match file.len() {
-        ..=LARGEST_FILE => std::fs::read_to_string(path),
-        _ => Err(io::Error::other("it is larger than 4 MiB, the limit for a rule file")),
-    });
-    parse(
-        &path.to_string_lossy(),
-        &text.map_err(|error| RuleError::Unreadable(path.into(), error))?,
-    )
-}
-
-pub fn parse(name: &str, text: &str) -> Result<Vec<Rule>, RuleError> {
-    let invalid = |span: Range<usize>, message: &str| {
-        let snippet =
-            Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span));
-        let report = [Level::ERROR.no_name().primary_title(message).element(snippet)];
-        RuleError::Invalid(Renderer::plain().render(&report))
-    };
-    let malformed = |error: toml::de::Error| invalid(error.span().unwrap_or(0..0), error.message());
-    match toml::from_str::<Versioned>(text).map_err(malformed)?.schema {
-        None => return Err(invalid(0..0, "a rule file must begin with `schema = 1`")),
-        Some(schema) if *schema.get_ref() != SCHEMA => {
-            return Err(invalid(
-                schema.span(),
-                "this release reads only `schema = 1`; upgrade leakpin",
-            ));
-        }
-        Some(_) => {}
-    }
+pub fn parse(source: &Source) -> Result<Vec<Rule>, SourceError> {
+    let invalid = |span, message: &str| source.error(span, message);
     let mut ids = FxHashSet::default();
     let convert = |entry: RuleEntry| {
         if let Some((span, message)) = entry.mistake() {
@@ -150,7 +102,7 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Rule>, RuleError> {
             Ok(rule)
         }
     };
-    toml::from_str::<RuleFile>(text).map_err(malformed)?.rule.into_iter().map(convert).collect()
+    source.parse::<RuleFile>()?.rule.into_iter().map(convert).collect()
 }
 
 /// A list, or one string standing for a list of one. An untagged enum would lose the reason why

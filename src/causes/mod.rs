@@ -7,10 +7,10 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
-pub use file::RuleError;
 pub use kind::{Kind, Mechanism};
 pub use rule::{Advice, Hop, Match, Rule, Subject};
 
+use crate::source::{Source, SourceError};
 use rustc_hash::FxHashMap;
 use std::path::Path;
 
@@ -32,7 +32,7 @@ pub struct Rules {
 
 impl Default for Rules {
     fn default() -> Rules {
-        let parse = |(name, text)| file::parse(name, text).expect("tests parse the built-in rules");
+        let parse = |(name, text)| file::parse(&Source::new(name, text)).expect("tests parse the built-in rules");
         Rules {
             general: toml::from_str(GENERAL).expect("tests parse the general advice"),
             built_in: BUILT_IN.into_iter().flat_map(parse).collect(),
@@ -44,8 +44,8 @@ impl Default for Rules {
 impl Rules {
     /// Adds the rules of a TOML file. They are tried before the built-in ones, and a rule replaces
     /// any earlier one with its id.
-    pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<(), RuleError> {
-        self.add(file::read(path.as_ref())?);
+    pub fn add_file(&mut self, path: impl AsRef<Path>) -> Result<(), SourceError> {
+        self.add(file::parse(&Source::read(path.as_ref())?)?);
         Ok(())
     }
 

@@ -1,4 +1,5 @@
 use super::{Hop, Kind, Rules, Subject, file};
+use crate::source::{Source, SourceError};
 use itertools::Itertools;
 
 fn subject(fields: &[&str]) -> Subject {
@@ -15,9 +16,13 @@ fn subject(fields: &[&str]) -> Subject {
     }
 }
 
+fn parse(text: &str) -> Result<Vec<super::Rule>, SourceError> {
+    file::parse(&Source::new("rules.toml", text))
+}
+
 fn with(rules: &str) -> Rules {
     let mut all = Rules::default();
-    all.add(file::parse("rules.toml", &format!("schema = 1\n{rules}")).unwrap());
+    all.add(parse(&format!("schema = 1\n{rules}")).unwrap());
     all
 }
 
@@ -30,7 +35,7 @@ fn best(rules: &Rules, fields: &[&str]) -> Option<String> {
 }
 
 fn error(text: &str) -> String {
-    file::parse("rules.toml", text).unwrap_err().to_string()
+    parse(text).unwrap_err().to_string()
 }
 
 #[test]
@@ -107,5 +112,5 @@ fn a_mistake_is_shown_at_its_line() {
 #[test]
 fn a_file_saved_on_windows_reads_the_same() {
     let text = format!("\u{feff}schema = 1\n{}", rule("é", "thread = 'x'")).replace('\n', "\r\n");
-    assert_eq!(file::parse("rules.toml", &text).unwrap()[0].id, "é");
+    assert_eq!(parse(&text).unwrap()[0].id, "é");
 }

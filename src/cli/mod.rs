@@ -1,9 +1,11 @@
 //! The command line: arguments in, a report on stdout, an exit code out.
 
 mod classpath;
+mod gate;
 mod leaks;
 mod output;
 mod progress;
+mod simulate;
 
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
@@ -27,6 +29,9 @@ enum Command {
     /// Find the stale class loaders in a heap dump, what pins each one, and the fix
     #[command(after_help = format!("{}\n\n{EXIT_CODES}", leaks::EXAMPLES))]
     Leaks(leaks::Arguments),
+    /// Redeploy apps in the built-in runtime, with no Java, and report what leaks
+    #[command(after_help = format!("{}\n\n{EXIT_CODES}", simulate::EXAMPLES))]
+    Simulate(simulate::Arguments),
     /// Say which copy of a class wins, and which copies will clash
     #[command(after_help = classpath::EXAMPLES)]
     Classpath(classpath::Arguments),
@@ -43,12 +48,17 @@ enum Exit {
 pub fn run() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Leaks(arguments) => leaks::run(arguments),
+        Command::Simulate(arguments) => simulate::run(arguments),
         Command::Classpath(arguments) => classpath::run(arguments),
     };
     let exit = outcome.unwrap_or_else(|error| {
-        let style = anstyle::AnsiColor::Red.on_default().bold();
-        anstream::eprintln!("{style}error:{style:#} {error:#}");
+        print_error(format_args!("{error:#}"));
         Exit::Failed
     });
     ExitCode::from(exit as u8)
+}
+
+fn print_error(error: impl std::fmt::Display) {
+    let style = anstyle::AnsiColor::Red.on_default().bold();
+    anstream::eprintln!("{style}error:{style:#} {error}");
 }

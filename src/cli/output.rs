@@ -49,22 +49,18 @@ impl Output {
         &self,
         inputs: impl IntoIterator<Item = &'a PathBuf>,
     ) -> anyhow::Result<Destination> {
-        let path = self.output.as_deref().filter(|&path| path != "-");
-        // Through a link, it is the linked file that is replaced.
-        let path = path.map(|path| path.canonicalize().unwrap_or(path.into()));
-        if let Some(path) = &path {
-            if inputs
-                .into_iter()
-                .any(|input| input.canonicalize().is_ok_and(|input| input == *path))
-            {
-                bail!("--output {} would overwrite an input", path.display());
-            }
-            if !is_device(path) {
-                sibling(path).with_context(|| format!("cannot write {}", path.display()))?;
-            }
+        let has_colours = self.format == Format::Text;
+        match self.output.as_deref().filter(|&path| path != "-") {
+            Some(path) => Ok(Destination { has_colours, ..Destination::file(path, inputs)? }),
+            None => Ok(Destination { path: None, has_colours }),
         }
-        Ok(Destination { path, has_colours: self.format == Format::Text })
     }
+}
+
+/// Through a link, it is the linked file that is meant. The file itself need not exist.
+fn real_path(path: &Path) -> PathBuf {
+    let in_real_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path.into())
 }
 
 /// A pipe or a device is written to, never replaced.
@@ -82,6 +78,17 @@ fn sibling(path: &Path) -> io::Result<NamedTempFile> {
 }
 
 impl Destination {
+    pub fn file<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<Destination> {
+        let real = real_path(path);
+        if inputs.into_iter().any(|input| real_path(input) == real) {
+            bail!("writing {} would overwrite an input", path.display());
+        }
+        if !is_device(&real) {
+            sibling(&real).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(Destination { path: Some(real), has_colours: false })
+    }
+
     pub fn write(
         self,
         render: impl FnOnce(&mut dyn Write) -> io::Result<()>,

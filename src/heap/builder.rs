@@ -3,7 +3,7 @@
 
 use crate::hprof::{Address, BasicType, ClassDump, IdSize, RootKind, RootRecord, Writer};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -63,7 +63,7 @@ pub enum Body {
     },
     Array {
         class: Id,
-        elements: Vec<Option<Id>>,
+        elements: Vec<Id>,
     },
     Bytes(Box<[u8]>),
     Class(Box<ClassDef>),
@@ -87,6 +87,28 @@ pub struct HeapBuilder {
     objects: Vec<Option<Body>>,
     pub stacks: Vec<ThreadStack>,
     pub jni_globals: Vec<Id>,
+    /// References that keep their target and that no dump shows.
+    unseen: FxHashMap<Id, Vec<Id>>,
+    /// The classes whose `referent` field is weak.
+    pub weak_classes: FxHashSet<Id>,
+    /// Changes to objects from before this one are logged, for a collector.
+    epoch: u32,
+    changes: Vec<Change>,
+}
+
+/// A strong reference that was made or dropped.
+pub struct Change {
+    /// `None` for a root.
+    pub holder: Option<Id>,
+    pub target: Id,
+    pub is_added: bool,
+}
+
+impl ThreadStack {
+    pub fn held(&self) -> impl Iterator<Item = Id> {
+        let frames = self.frames.iter().flat_map(|frame| frame.locals.iter().copied().chain([frame.class]));
+        frames.chain([self.thread])
+    }
 }
 
 impl HeapBuilder {
@@ -103,8 +125,73 @@ impl HeapBuilder {
         self.objects[id.0 as usize].as_mut().expect("a live object")
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = (Id, &Body)> {
-        self.objects.iter().zip(0..).filter_map(|(body, id)| Some((Id(id), body.as_ref()?)))
+    /// `None` once the object has been freed. Ids are never used again.
+    pub fn live_body(&self, id: Id) -> Option<&Body> {
+        self.objects[id.0 as usize].as_ref()
+    }
+
+    pub fn next_id(&self) -> Id {
+        Id(self.objects.len() as u32)
+    }
+
+    pub fn objects_from(&self, first: Id) -> impl Iterator<Item = (Id, &Body)> {
+        let bodies = self.objects[first.0 as usize..].iter().zip(first.0..);
+        bodies.filter_map(|(body, id)| Some((Id(id), body.as_ref()?)))
+    }
+
+    /// A weak reference to a freed object reads as null.
+    pub fn free(&mut self, id: Id) -> Body {
+        self.unseen.remove(&id);
+        self.objects[id.0 as usize].take().expect("a live object")
+    }
+
+    pub fn start_epoch(&mut self) -> Id {
+        self.epoch = self.next_id().0;
+        self.next_id()
+    }
+
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        std::mem::take(&mut self.changes)
+    }
+
+    fn log(&mut self, holder: Option<Id>, target: Option<Id>, is_added: bool) {
+        let is_old = |id: Id| id.0 < self.epoch;
+        let target = target.filter(|&target| holder.is_some_and(is_old) || (!is_added && is_old(target)));
+        self.changes.extend(target.map(|target| Change { holder, target, is_added }));
+    }
+
+    /// Everything that an object keeps alive, soft referents included.
+    pub fn strong_references(&self, id: Id, mut visit: impl FnMut(Id)) {
+        match self.body(id) {
+            Body::Instance { class, values } => {
+                let weak = self.weak_classes.contains(class).then(|| self.position(*class, "referent"));
+                let strong = values.iter().enumerate().filter(|&(position, _)| Some(position) != weak);
+                strong.filter_map(|(_, value)| value.object()).chain([*class]).for_each(&mut visit);
+            }
+            Body::Array { class, elements } => elements.iter().chain([class]).copied().for_each(&mut visit),
+            Body::Class(class) => {
+                let statics = class.statics.iter().map(|field| field.1.object());
+                [class.superclass, class.loader, class.protection_domain].into_iter().chain(statics).flatten().for_each(&mut visit);
+            }
+            Body::Bytes(_) => {}
+        }
+        self.unseen.get(&id).into_iter().flatten().copied().for_each(visit);
+    }
+
+    pub fn hold_unseen(&mut self, holder: Id, target: Id) {
+        self.unseen.entry(holder).or_default().push(target);
+        self.log(Some(holder), Some(target), true);
+    }
+
+    pub fn release_unseen(&mut self, holder: Id, target: Id) {
+        self.unseen.entry(holder).or_default().retain(|&held| held != target);
+        self.log(Some(holder), Some(target), false);
+    }
+
+    pub fn end_thread(&mut self, thread: Id) {
+        if let Some(position) = self.stacks.iter().rposition(|stack| stack.thread == thread) {
+            self.stacks.remove(position).held().for_each(|held| self.log(None, Some(held), false));
+        }
     }
 
     pub fn class(&self, id: Id) -> &ClassDef {
@@ -138,31 +225,54 @@ impl HeapBuilder {
 
     /// An instance's field, or a class's static field.
     pub fn get(&self, object: Id, field: &str) -> Option<Id> {
-        match self.body(object) {
-            Body::Instance { class, values } => values[self.position(*class, field)].object(),
-            _ => self.class(object).statics.iter().find(|(name, _)| **name == *field)?.1.object(),
-        }
+        let value = match self.body(object) {
+            Body::Instance { class, values } => values[self.position(*class, field)],
+            _ => self.class(object).statics.iter().find(|(name, _)| **name == *field)?.1,
+        };
+        value.object().filter(|&id| self.live_body(id).is_some())
     }
 
     /// Sets an instance's field, or a class's static field, which need not exist yet.
     pub fn set(&mut self, object: Id, field: &str, value: impl Into<Value>) {
+        let value = value.into();
         let position = match self.body(object) {
             Body::Instance { class, .. } => Some(self.position(*class, field)),
             _ => self.class(object).statics.iter().position(|(name, _)| **name == *field),
         };
-        match (self.body_mut(object), position) {
-            (Body::Instance { values, .. }, Some(position)) => values[position] = value.into(),
-            (Body::Class(class), Some(position)) => class.statics[position].1 = value.into(),
-            (Body::Class(class), None) => class.statics.push((field.into(), value.into())),
+        let place = match (self.body_mut(object), position) {
+            (Body::Instance { values, .. }, Some(position)) => &mut values[position],
+            (Body::Class(class), Some(position)) => &mut class.statics[position].1,
+            (Body::Class(class), None) => &mut class.statics.push_mut((field.into(), Value::Null)).1,
             _ => unreachable!("the position was found above"),
+        };
+        let old = std::mem::replace(place, value);
+        if old != value {
+            self.log(Some(object), old.object(), false);
+            self.log(Some(object), value.object(), true);
         }
     }
 
-    pub fn elements_mut(&mut self, array: Id) -> &mut Vec<Option<Id>> {
-        let Body::Array { elements, .. } = self.body_mut(array) else {
-            panic!("{array:?} is not an array")
-        };
+    pub fn elements(&self, array: Id) -> &[Id] {
+        let Body::Array { elements, .. } = self.body(array) else { panic!("{array:?} is not an array") };
         elements
+    }
+
+    fn elements_mut(&mut self, array: Id) -> &mut Vec<Id> {
+        let Body::Array { elements, .. } = self.body_mut(array) else { panic!("{array:?} is not an array") };
+        elements
+    }
+
+    pub fn append(&mut self, array: Id, element: Id) {
+        self.elements_mut(array).push(element);
+        self.log(Some(array), Some(element), true);
+    }
+
+    /// Removes the last occurrence of the element, if there is one.
+    pub fn remove(&mut self, array: Id, element: Id) {
+        if let Some(position) = self.elements(array).iter().rposition(|&held| held == element) {
+            self.elements_mut(array).remove(position);
+            self.log(Some(array), Some(element), false);
+        }
     }
 
     /// Where each object would be in a compacted heap with compressed references.
@@ -190,7 +300,7 @@ impl HeapBuilder {
     /// `addresses` has one for each [`Id`].
     pub fn to_hprof_at(&self, ids: IdSize, addresses: &[Address]) -> Vec<u8> {
         let at = |id: Id| addresses[id.0 as usize];
-        let at_or_null = |id: Option<Id>| id.map_or(Address(0), at);
+        let at_or_null = |id: Option<Id>| id.filter(|&id| self.live_body(id).is_some()).map_or(Address(0), at);
         let bits = |value: Value| match value {
             Value::Number(number) => number as u64,
             value => at_or_null(value.object()).0,
@@ -198,7 +308,7 @@ impl HeapBuilder {
         let mut out = Writer::new(ids);
         // As HotSpot does: the newest loader first, and its newest class first.
         let classes =
-            self.objects().filter(|(_, body)| matches!(body, Body::Class(_))).map(|(id, _)| id);
+            self.objects_from(Id(0)).filter(|(_, body)| matches!(body, Body::Class(_))).map(|(id, _)| id);
         let classes =
             classes.sorted_by_key(|&id| Reverse((self.class(id).loader, id))).collect_vec();
         let serials: FxHashMap<Id, u32> = classes.iter().copied().zip(1..).collect();
@@ -223,7 +333,7 @@ impl HeapBuilder {
             };
             out.class(&dump, self.fields(id).map(|(_, ty)| ty.size(ids.bytes()) as u32).sum());
         }
-        for (id, body) in self.objects() {
+        for (id, body) in self.objects_from(Id(0)) {
             match body {
                 Body::Instance { class, values } => {
                     let values =
@@ -234,7 +344,7 @@ impl HeapBuilder {
                     out.object_array(
                         at(id),
                         at(*class),
-                        &elements.iter().copied().map(at_or_null).collect_vec(),
+                        &elements.iter().copied().map(at).collect_vec(),
                     );
                 }
                 Body::Bytes(bytes) => out.primitive_array(at(id), BasicType::Byte, bytes),

@@ -138,7 +138,6 @@ pub fn java_name(internal: &str) -> String {
 }
 
 /// The reverse of [`java_name`].
-#[cfg(test)]
 pub fn internal_name(name: &str) -> String {
     let element = name.trim_end_matches("[]");
     let brackets = "[".repeat((name.len() - element.len()) / 2);

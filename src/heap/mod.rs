@@ -3,7 +3,6 @@
 //! Objects are numbered in file order. References live in the graph; numbers and text stay in the
 //! file and are read on demand. A class is identified by its [`ClassId`], never by its name.
 
-#[cfg(test)]
 pub mod builder;
 mod class;
 mod class_table;
@@ -53,12 +52,14 @@ pub struct Facts {
 }
 
 impl Facts {
-    /// The feature release: 8 for `1.8.0_472`, 17 for `17.0.15`.
     pub fn java_release(&self) -> Option<u32> {
-        let version = self.java_version.as_deref()?;
-        let version = version.strip_prefix("1.").unwrap_or(version);
-        version.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+        release_of(self.java_version.as_deref()?)
     }
+}
+
+/// The feature release: 8 for `1.8.0_472`, 17 for `17.0.15`.
+pub fn release_of(version: &str) -> Option<u32> {
+    version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 impl Heap {

@@ -140,7 +140,7 @@ fn arrays_larger_than_the_read_window_are_read_or_skipped() {
     built.add(Body::Bytes(vec![7; 20 << 20].into()));
     let class =
         built.add(Body::Class(Box::new(ClassDef { name: "Link[]".into(), ..ClassDef::default() })));
-    built.add(Body::Array { class, elements: vec![Some(objects[0]); 3 << 20] });
+    built.add(Body::Array { class, elements: vec![objects[0]; 3 << 20] });
     let heap = Heap::from_bytes(built.to_hprof()).unwrap();
     let [link, bytes, array] = [2, 3, 4].map(|node| heap.graph.entry(Node(node)));
     assert_eq!((ClassId(bytes.tag).element_type(), bytes.len), (Some(BasicType::Byte), 20 << 20));

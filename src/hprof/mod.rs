@@ -8,7 +8,6 @@ mod scan;
 mod source;
 mod types;
 mod walk;
-#[cfg(test)]
 mod writer;
 
 pub use error::{Damage, Flaw, ReadError};
@@ -18,5 +17,4 @@ pub use scan::{Chunk, Scanner};
 pub use source::Source;
 pub use types::{Address, BasicType, Cursor, IdSize, RootKind};
 pub use walk::{ClassDump, HeapRecord, RootRecord, Walker};
-#[cfg(test)]
 pub use writer::Writer;

@@ -16,6 +16,7 @@ const CLASSES: &[(&str, &str, &str)] = &[
     ("java.lang.String", OBJECT, "value coder:B"),
     ("java.lang.Enum", OBJECT, "name"),
     ("java.lang.ClassLoader", OBJECT, "parent name classes"),
+    ("jdk.internal.loader.BuiltinClassLoader", "java.lang.ClassLoader", "ucp"),
     ("java.net.URLClassLoader", "java.lang.ClassLoader", "ucp"),
     ("jdk.internal.loader.URLClassPath", OBJECT, "path closed:Z"),
     ("java.net.URL", OBJECT, "path"),
@@ -25,7 +26,7 @@ const CLASSES: &[(&str, &str, &str)] = &[
     (
         super::THREAD,
         OBJECT,
-        "name target contextClassLoader inheritedAccessControlContext threadLocals inheritableThreadLocals threadStatus:I",
+        "name target contextClassLoader inheritedAccessControlContext threadLocals inheritableThreadLocals uncaughtExceptionHandler threadStatus:I",
     ),
     ("java.lang.ThreadLocal$ThreadLocalMap", OBJECT, "table"),
     (super::THREAD_LOCAL_ENTRY, WEAK, "value"),
@@ -73,6 +74,24 @@ pub fn fields(list: &str) -> Vec<(Arc<str>, BasicType)> {
 }
 
 impl JavaBuilder {
+    /// A heap that says which Java it is, and that its references are compressed.
+    pub fn for_release(release: u32) -> JavaBuilder {
+        let mut heap = JavaBuilder::default();
+        heap.boot_class("java.lang.Class");
+        let (class, version) = (heap.boot_class("java.lang.VersionProps"), heap.string(&format!("{release} (simulated)")));
+        heap.set(class, "java_version", version);
+        let class = heap.boot_class("jdk.internal.misc.Unsafe");
+        for (constant, bytes) in [("ARRAY_OBJECT_INDEX_SCALE", 4), ("ARRAY_BYTE_BASE_OFFSET", 16), ("ARRAY_LONG_BASE_OFFSET", 16)] {
+            heap.set(class, constant, bytes);
+        }
+        heap
+    }
+
+    /// `java.lang.Class`, in a heap from [`JavaBuilder::for_release`].
+    pub fn class_class(&self) -> Id {
+        self.boot_classes["java.lang.Class"]
+    }
+
     /// A class of the boot loader, defined on first use. One that is not listed has no fields.
     pub fn boot_class(&mut self, name: &str) -> Id {
         let listed = CLASSES.iter().find(|class| class.0 == name);
@@ -91,6 +110,9 @@ impl JavaBuilder {
             fields: fields(field_list),
             ..ClassDef::default()
         });
+        if name == WEAK || superclass.is_some_and(|superclass| self.weak_classes.contains(&superclass)) {
+            self.weak_classes.insert(id);
+        }
         self.boot_classes.insert(name.into(), id);
         id
     }
@@ -113,7 +135,7 @@ impl JavaBuilder {
 
     pub fn array(&mut self, element: &str, elements: &[Id]) -> Id {
         let class = self.boot_class(&format!("{element}[]"));
-        self.add(Body::Array { class, elements: elements.iter().copied().map(Some).collect() })
+        self.add(Body::Array { class, elements: elements.into() })
     }
 
     pub fn string(&mut self, text: &str) -> Id {
@@ -131,9 +153,32 @@ impl JavaBuilder {
         self.new_object("java.util.ArrayList", &[("elementData", array.into())])
     }
 
-    pub fn push(&mut self, list: Id, element: Id) {
-        let array = self.get(list, "elementData").expect("a list has an array");
-        self.elements_mut(array).push(Some(element));
+    /// The array inside a list or a map.
+    fn storage(&self, collection: Id) -> Id {
+        let Body::Instance { values, .. } = self.body(collection) else { panic!("{collection:?} is not a collection") };
+        values[0].object().expect("a collection has an array")
+    }
+
+    /// A list's elements, or a map's entries.
+    pub fn members(&self, collection: Id) -> impl Iterator<Item = Id> {
+        self.elements(self.storage(collection)).iter().copied()
+    }
+
+    pub fn push(&mut self, collection: Id, member: Id) {
+        let storage = self.storage(collection);
+        self.append(storage, member);
+    }
+
+    pub fn remove_from(&mut self, collection: Id, members: &[Id]) {
+        let storage = self.storage(collection);
+        members.iter().rev().for_each(|&member| self.remove(storage, member));
+    }
+
+    /// A field's value, which is made first if the field is null.
+    pub fn get_or_set(&mut self, object: Id, field: &str, make: impl FnOnce(&mut Self) -> Id) -> Id {
+        let value = self.get(object, field).unwrap_or_else(|| make(self));
+        self.set(object, field, value);
+        value
     }
 
     /// An empty `HashMap`, `WeakHashMap` or `ThreadLocalMap`.
@@ -148,8 +193,7 @@ impl JavaBuilder {
         let class = entry_class(&self.class(class).name);
         let key_field = if class.ends_with("$Node") { "key" } else { "referent" };
         let entry = self.new_object(&class, &[(key_field, key.into()), ("value", value.into())]);
-        let table = self.get(map, "table").expect("a map has a table");
-        self.elements_mut(table).push(Some(entry));
+        self.push(map, entry);
         entry
     }
 
@@ -207,11 +251,7 @@ impl JavaBuilder {
 
     /// A thread's map of thread-locals, which `field` names, made on first use.
     pub fn thread_locals(&mut self, thread: Id, field: &str) -> Id {
-        let map = self
-            .get(thread, field)
-            .unwrap_or_else(|| self.map("java.lang.ThreadLocal$ThreadLocalMap"));
-        self.set(thread, field, map);
-        map
+        self.get_or_set(thread, field, |heap| heap.map("java.lang.ThreadLocal$ThreadLocalMap"))
     }
 }
 

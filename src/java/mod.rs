@@ -1,6 +1,5 @@
 //! Read-only views of what the JDK and the containers keep in a heap.
 
-#[cfg(test)]
 pub mod builder;
 mod collections;
 mod containers;

@@ -24,6 +24,9 @@ pub struct LeakReport {
     pub findings: Vec<Finding>,
     /// By name and generation. A loader that is part of another, as a JSP's is, is not listed.
     pub loaders: Vec<LoaderReport>,
+    /// The redeploys that made the heap, if leakpin ran them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<super::Run>,
 }
 
 /// What a dump held, and what it could not show.
@@ -138,9 +141,7 @@ impl LeakReport {
             schema: super::SCHEMA,
             dump,
             totals,
-            findings: findings(&loaders),
-            loaders,
-        })
+            findings: findings(&loaders), loaders, run: None })
     }
 
     /// Softly held loaders count as leaks only if `soft_fails`.

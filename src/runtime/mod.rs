@@ -2,9 +2,19 @@
 //! rules, and scenarios that redeploy apps on a simulated heap.
 
 mod classpath;
+mod draft;
+mod emit;
 mod files;
 mod jdk;
+mod machine;
+mod scenario;
 mod search;
+mod simulate;
+#[cfg(test)]
+mod tests;
 
 pub use classpath::{ClassPathError, ClassPathQuery, Java};
+pub use emit::EmitError;
 pub use files::FileError;
+pub use scenario::{Overrides, Scenario, parse_size};
+pub use simulate::{Simulated, Simulation, SimulationError};

@@ -112,7 +112,7 @@ pub struct Loader {
 }
 
 /// What a JVM is started with, besides its JDK.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BootPaths {
     pub prepend: Vec<Arc<Library>>,
     pub endorsed: Vec<Arc<Library>>,

@@ -63,6 +63,20 @@ pub struct Pin {
     /// Other fields that lead to the same place. Releasing the marked link covers them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also_from: Vec<String>,
+    #[serde(skip)]
+    pub(crate) origin: Origin,
+}
+
+/// The parts of a pin that its words were made from, for drafting a scenario.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    pub mechanism: Option<Mechanism>,
+    pub thread: Option<String>,
+    /// The class and name of the static field that holds, or that owns the `ThreadLocal`.
+    pub field: Option<(String, String)>,
+    pub field_is_stale: bool,
+    /// The target is a class loader.
+    pub holds_loader: bool,
 }
 
 impl Pin {
@@ -108,8 +122,9 @@ impl<'a> Describer<'a> {
     pub fn pin(&self, raw: &RawPin, loader: &Loader<'a>) -> Pin {
         let rules = &self.options.rules;
         let target = raw.path.target().map_or(loader.object, |target| self.cx.heap.object(target));
-        let found =
-            self.matches.get(self.subject(raw, target), |subject| rules.best_match(subject));
+        let subject = self.subject(raw, target);
+        let origin = self.origin(raw, target, subject.thread.clone());
+        let found = self.matches.get(subject, |subject| rules.best_match(subject));
         let is_inside_value =
             |link: Link| link.from().is_some_and(|from| self.cx.roles.of(from) == Role::Value);
         let marked = match found.and_then(|found| found.hop) {
@@ -173,6 +188,23 @@ impl<'a> Describer<'a> {
                 .collect(),
             also_from: raw.aliases.iter().map(|&link| self.holder(link)).unique().collect(),
             target: target_name,
+ origin,
+        }
+    }
+
+    fn origin(&self, raw: &RawPin, target: Object, thread: Option<String>) -> Origin {
+        let field = raw.path.links.first().and_then(|&first| match self.cx.anchor(first)? {
+            Anchor::Class(_) => self.cx.field_of(first),
+            Anchor::ThreadLocal(_) => self.owning_field(self.key_of(first)?),
+            _ => None,
+        });
+        let is_stale = |class: Node| self.roster.territories.of(&self.cx.heap.graph.entry(class)).is_some();
+        Origin {
+            mechanism: Some(raw.mechanism),
+            thread,
+            field_is_stale: field.and_then(|field| field.0.object).is_some_and(is_stale),
+            field: field.map(|(class, name)| (class.name.to_string(), name.into())),
+            holds_loader: self.cx.loaders.position(target.node).is_some(),
         }
     }
 

@@ -118,7 +118,7 @@ fn strong_edges(jvm: &Jvm) -> BTreeSet<Edge> {
     let mut edges = BTreeSet::new();
     let mut add =
         |from, name: &str, to: Option<Id>| edges.extend(to.map(|to| (from, name.to_owned(), to)));
-    for (id, body) in jvm.heap.objects() {
+    for (id, body) in jvm.heap.objects_from(Id(0)) {
         match body {
             Body::Instance { class, values } => {
                 add(id, "<class>", Some(*class));
@@ -130,7 +130,7 @@ fn strong_edges(jvm: &Jvm) -> BTreeSet<Edge> {
                 fields.for_each(|((name, _), value)| add(id, name, value.object()));
             }
             Body::Array { elements, .. } => {
-                elements.iter().for_each(|&element| add(id, "", element))
+                elements.iter().for_each(|&element| add(id, "", Some(element)))
             }
             Body::Class(class) => {
                 add(id, "<loader>", class.loader);

@@ -17,6 +17,7 @@ impl LeakReport {
     /// Writes the report for a terminal, with ANSI colours.
     pub fn write_text(&self, out: &mut dyn Write, options: TextOptions) -> io::Result<()> {
         let (page, all) = (&mut Page(out, options), options.all);
+        self.run.iter().try_for_each(|run| run.write_text(page))?;
         let blocks = findings::blocks(self);
         if let Some(damage) = &self.dump.damage {
             page.paragraph(
@@ -187,18 +188,12 @@ impl LeakReport {
             loaders.sort_by_key(|loader| Reverse((loader.retained_bytes, loader.classes)));
         }
         let shown = &loaders[..loaders.len().min(most)];
-        let columns = |loader: &LoaderReport| {
-            let size =
-                if verdict == Verdict::Live { String::new() } else { bytes(loader.retained_bytes) };
-            [which(&[loader], false), loader.id.clone(), count(loader.classes, "class"), size]
+        let columns = |loader: &&LoaderReport| {
+            let size = (verdict != Verdict::Live).then(|| bytes(loader.retained_bytes));
+            let names = [which(&[loader], false), loader.id.clone(), count(loader.classes, "class")];
+            names.into_iter().chain(size).chain([loader.reason.clone()]).collect()
         };
-        let rows = shown.iter().map(|loader| columns(loader)).collect_vec();
-        let [a, b, c, d] = [0, 1, 2, 3]
-            .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-        for ([name, id, classes, size], loader) in rows.iter().zip(shown) {
-            let row = format!("   {name:a$}  {id:b$}  {classes:>c$}  {size:>d$}");
-            page.line((PLAIN, &format!("{}  {}", row.trim_end(), loader.reason)), (PLAIN, ""))?;
-        }
+        page.table(None, shown.iter().map(columns).collect(), &[0, 1, if verdict == Verdict::Live { 3 } else { 4 }])?;
         if loaders.len() > most {
             page.paragraph(
                 PLAIN,

@@ -5,5 +5,6 @@ mod classpath;
 mod findings;
 mod leaks;
 mod page;
+mod run;
 
 pub use page::TextOptions;

@@ -5,7 +5,7 @@ mod modules;
 
 pub use modules::{Module, ModuleOptions};
 
-use super::files::{FileError, Library, Opener, open_image};
+use super::files::{FileError, Library, Opener, open_image, package_of};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -54,6 +54,15 @@ impl Jdk {
         })
     }
 
+    /// Whether the class is in one of the JDK's packages, whether or not the JDK has it.
+    pub fn has_package_of(&self, class: &str) -> bool {
+        let outermost = class.split('$').next().unwrap_or(class);
+        let is_internal = || ["sun.", "com.sun.", "jdk."].iter().any(|prefix| class.starts_with(prefix));
+        class.starts_with("java.")
+            || self.modules.iter().any(|module| module.packages.contains(package_of(class)))
+            || self.boot.iter().any(|library| library.contains(outermost) || (self.home.is_none() && is_internal()))
+    }
+
     /// One of JDK 8's own folders, such as `lib/ext`.
     pub fn folder(&self, name: &str) -> Vec<PathBuf> {
         self.home
@@ -68,8 +77,7 @@ impl Jdk {
 fn release_of(home: &Path, modules: &[Module]) -> Option<u32> {
     const MAJOR_VERSION_OF_RELEASE_0: u32 = 44;
     let stated = std::fs::read_to_string(home.join("release")).ok().and_then(|text| {
-        let version = text.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=\""))?;
-        version.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+        crate::heap::release_of(text.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=\""))?)
     });
     stated.or_else(|| {
         let base = modules.iter().find(|module| module.name == "java.base")?;
