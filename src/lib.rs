@@ -32,9 +32,12 @@ pub use causes::{Kind, Rules};
 pub use heap::{Heap, Progress, Stage};
 pub use hprof::ReadError;
 pub use jvm::{default_java_home, default_tomcat_home};
-pub use report::{Cycle, Event, Forecast, Run, 
-    ClassCopies, ClassPathReport, DumpFacts, Finding, Gate, LeakError, LeakReport, PathEntry,
-    Problem, TextOptions, Totals,
+pub use report::{
+    ClassCopies, ClassPathReport, Cycle, DumpFacts, Event, Finding, Forecast, Gate, LeakError,
+    LeakReport, PathEntry, Problem, Run, TextOptions, Totals,
+};
+pub use runtime::{
+    ClassPathError, ClassPathQuery, EmitError, FileError, Java, Overrides, Scenario, Simulated,
+    Simulation, SimulationError, parse_size,
 };
 pub use source::SourceError;
-pub use runtime::{EmitError, Overrides, Scenario, Simulated, Simulation, SimulationError, parse_size, ClassPathError, ClassPathQuery, FileError, Java};

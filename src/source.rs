@@ -40,16 +40,20 @@ impl Source {
 
     pub fn read(path: &Path) -> Result<Source, SourceError> {
         let mut text = String::new();
-        let read = std::fs::File::open(path).and_then(|file| match file.take(LARGEST_FILE + 1).read_to_string(&mut text)? as u64 {
-            ..=LARGEST_FILE => Ok(()),
-            _ => Err(io::Error::other("it is larger than the limit of 4 MiB")),
+        let read = std::fs::File::open(path).and_then(|file| {
+            match file.take(LARGEST_FILE + 1).read_to_string(&mut text)? as u64 {
+                ..=LARGEST_FILE => Ok(()),
+                _ => Err(io::Error::other("it is larger than the limit of 4 MiB")),
+            }
         });
         read.map_err(|error| SourceError::Unreadable(path.into(), error))?;
         Ok(Source { name: path.to_string_lossy().into(), text })
     }
 
     pub fn error(&self, span: Range<usize>, message: impl AsRef<str>) -> SourceError {
-        let snippet = Snippet::source(&self.text).path(&self.name).annotation(AnnotationKind::Primary.span(span));
+        let snippet = Snippet::source(&self.text)
+            .path(&self.name)
+            .annotation(AnnotationKind::Primary.span(span));
         let report = [Level::ERROR.no_name().primary_title(message.as_ref()).element(snippet)];
         SourceError::Invalid(Renderer::plain().render(&report))
     }
@@ -65,7 +69,10 @@ impl Source {
         };
         match toml::from_str::<Versioned>(&self.text).map_err(malformed)?.schema {
             None => Err(self.error(0..0, "the file must begin with `schema = 1`")),
-            Some(schema) if *schema.get_ref() != 1 => Err(self.error(schema.span(), "this release reads only `schema = 1`; upgrade leakpin")),
+            Some(schema) if *schema.get_ref() != 1 => {
+                Err(self
+                    .error(schema.span(), "this release reads only `schema = 1`; upgrade leakpin"))
+            }
             Some(_) => toml::from_str(&self.text).map_err(malformed),
         }
     }
@@ -73,7 +80,10 @@ impl Source {
 
 /// ``; did you mean `x`?``, or nothing if no name is near.
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let distance = |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
+    let distance =
+        |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
     let nearest = known.into_iter().map(|name| (distance(name), name)).min();
-    nearest.filter(|&(distance, _)| distance <= typed.len().div_ceil(3)).map_or(String::new(), |(_, name)| format!("; did you mean `{name}`?"))
+    nearest
+        .filter(|&(distance, _)| distance <= typed.len().div_ceil(3))
+        .map_or(String::new(), |(_, name)| format!("; did you mean `{name}`?"))
 }

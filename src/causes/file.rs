@@ -5,8 +5,8 @@ use crate::source::{Source, SourceError};
 use rustc_hash::FxHashSet;
 use serde::de::{IntoDeserializer, SeqAccess, Visitor, value::SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer};
-use std::ops::Range;
 use std::fmt;
+use std::ops::Range;
 use toml::Spanned;
 use wildmatch::WildMatch;
 

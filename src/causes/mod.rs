@@ -32,7 +32,9 @@ pub struct Rules {
 
 impl Default for Rules {
     fn default() -> Rules {
-        let parse = |(name, text)| file::parse(&Source::new(name, text)).expect("tests parse the built-in rules");
+        let parse = |(name, text)| {
+            file::parse(&Source::new(name, text)).expect("tests parse the built-in rules")
+        };
         Rules {
             general: toml::from_str(GENERAL).expect("tests parse the general advice"),
             built_in: BUILT_IN.into_iter().flat_map(parse).collect(),

@@ -31,10 +31,14 @@ pub struct LeakArguments {
 
 impl LeakArguments {
     /// Reads the files that the options name, and checks the destination, before any long work.
-    pub fn prepare<'a>(&'a self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<(LeakOptions, Destination)> {
+    pub fn prepare<'a>(
+        &'a self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> anyhow::Result<(LeakOptions, Destination)> {
         let destination = self.output.open(self.rules.iter().chain(inputs))?;
         let mut options = LeakOptions::default();
-        (options.stale, options.live, options.values) = (self.stale.clone(), self.live.clone(), self.values);
+        (options.stale, options.live, options.values) =
+            (self.stale.clone(), self.live.clone(), self.values);
         self.rules.iter().try_for_each(|file| options.rules.add_file(file))?;
         Ok((options, destination))
     }

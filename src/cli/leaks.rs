@@ -28,7 +28,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
 
 pub fn analyse(dump: &Path, options: &LeakOptions) -> anyhow::Result<LeakReport> {
     let progress = Progress::start();
-    let heap = Heap::open_with_progress(dump, &|stage| progress.show(stage)).with_context(|| format!("cannot read {}", dump.display()))?;
+    let heap = Heap::open_with_progress(dump, &|stage| progress.show(stage))
+        .with_context(|| format!("cannot read {}", dump.display()))?;
     progress.say("Tracing pins");
     Ok(LeakReport::new(&heap, options)?)
 }

@@ -59,7 +59,9 @@ impl Output {
 
 /// Through a link, it is the linked file that is meant. The file itself need not exist.
 fn real_path(path: &Path) -> PathBuf {
-    let in_real_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    let in_real_folder = || {
+        Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
     path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path.into())
 }
 
@@ -78,7 +80,10 @@ fn sibling(path: &Path) -> io::Result<NamedTempFile> {
 }
 
 impl Destination {
-    pub fn file<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<Destination> {
+    pub fn file<'a>(
+        path: &Path,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> anyhow::Result<Destination> {
         let real = real_path(path);
         if inputs.into_iter().any(|input| real_path(input) == real) {
             bail!("writing {} would overwrite an input", path.display());

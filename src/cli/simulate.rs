@@ -57,21 +57,38 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
     let (options, destination) = arguments.leaks.prepare(inputs().chain(&arguments.dump))?;
     if let Some(dump) = &arguments.from_dump {
         let report = super::leaks::analyse(dump, &options)?;
-        let draft = report.draft_scenario().with_context(|| format!("no loader in {} has leaked or is held softly, so there is nothing to reproduce", dump.display()))?;
+        let draft = report.draft_scenario().with_context(|| {
+            format!(
+                "no loader in {} has leaked or is held softly, so there is nothing to reproduce",
+                dump.display()
+            )
+        })?;
         destination.write(|out| out.write_all(draft.as_bytes()))?;
-        report.dump.damage.iter().for_each(|damage| anstream::eprintln!("warning: the draft is partial: {damage}"));
+        report
+            .dump
+            .damage
+            .iter()
+            .for_each(|damage| anstream::eprintln!("warning: the draft is partial: {damage}"));
         return Ok(if report.dump.damage.is_some() { Exit::Incomplete } else { Exit::Done });
     }
-    let Some(path) = &arguments.scenario else { return list(arguments.leaks.output.format, destination) };
+    let Some(path) = &arguments.scenario else {
+        return list(arguments.leaks.output.format, destination);
+    };
     if arguments.print {
         let text = bundled(path)?;
         return destination.write(|out| out.write_all(text.as_bytes())).map(|()| Exit::Done);
     }
     let mut overrides = Overrides::default();
-    (overrides.cycles, overrides.java_version, overrides.max_metaspace) = (arguments.cycles, arguments.java_version, arguments.max_metaspace);
+    (overrides.cycles, overrides.java_version, overrides.max_metaspace) =
+        (arguments.cycles, arguments.java_version, arguments.max_metaspace);
     let is_file = (path.exists() && !path.is_dir()) || path.extension().is_some();
-    let scenario = if is_file { Scenario::open(path, &overrides)? } else { Scenario::parse(&path.to_string_lossy(), bundled(path)?, &overrides)? };
-    let kept_dump = arguments.dump.as_deref().map(|file| Destination::file(file, inputs())).transpose()?;
+    let scenario = if is_file {
+        Scenario::open(path, &overrides)?
+    } else {
+        Scenario::parse(&path.to_string_lossy(), bundled(path)?, &overrides)?
+    };
+    let kept_dump =
+        arguments.dump.as_deref().map(|file| Destination::file(file, inputs())).transpose()?;
 
     let progress = Progress::start();
     progress.say("Simulating");
@@ -84,7 +101,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
 
     let exit = arguments.leaks.finish(&simulated.report, destination)?;
     if let Some(folder) = &arguments.emit_java {
-        anstream::eprintln!("Wrote a Java program. In {}, run: javac Main.java && java Main", folder.display());
+        anstream::eprintln!(
+            "Wrote a Java program. In {}, run: javac Main.java && java Main",
+            folder.display()
+        );
     }
     simulated.unmet.iter().for_each(super::print_error);
     Ok(if simulated.unmet.is_empty() { exit } else { Exit::Failed })
@@ -95,13 +115,19 @@ fn bundled(name: &Path) -> anyhow::Result<&'static str> {
     let nearest = Scenario::bundled().min_by_key(|scenario| strsim::levenshtein(scenario.0, &name));
     match nearest {
         Some((known, text)) if known == name => Ok(text),
-        _ => bail!("{name:?} is no file or bundled scenario; the nearest is `{}`, and --list shows all", nearest.unwrap_or_default().0),
+        _ => bail!(
+            "{name:?} is no file or bundled scenario; the nearest is `{}`, and --list shows all",
+            nearest.unwrap_or_default().0
+        ),
     }
 }
 
 fn list(format: Format, destination: Destination) -> anyhow::Result<Exit> {
-    let describe = |(name, text)| Ok((name, Scenario::parse(name, text, &Overrides::default())?.description().to_owned()));
-    let all: Vec<(&str, String)> = Scenario::bundled().map(describe).collect::<anyhow::Result<_>>()?;
+    let describe = |(name, text)| {
+        Ok((name, Scenario::parse(name, text, &Overrides::default())?.description().to_owned()))
+    };
+    let all: Vec<(&str, String)> =
+        Scenario::bundled().map(describe).collect::<anyhow::Result<_>>()?;
     destination.write(|out| match format {
         Format::Json => {
             let scenarios: Vec<_> = all.iter().map(|(name, description)| serde_json::json!({"name": name, "description": description})).collect();

@@ -106,7 +106,8 @@ pub struct Change {
 
 impl ThreadStack {
     pub fn held(&self) -> impl Iterator<Item = Id> {
-        let frames = self.frames.iter().flat_map(|frame| frame.locals.iter().copied().chain([frame.class]));
+        let frames =
+            self.frames.iter().flat_map(|frame| frame.locals.iter().copied().chain([frame.class]));
         frames.chain([self.thread])
     }
 }
@@ -156,7 +157,8 @@ impl HeapBuilder {
 
     fn log(&mut self, holder: Option<Id>, target: Option<Id>, is_added: bool) {
         let is_old = |id: Id| id.0 < self.epoch;
-        let target = target.filter(|&target| holder.is_some_and(is_old) || (!is_added && is_old(target)));
+        let target =
+            target.filter(|&target| holder.is_some_and(is_old) || (!is_added && is_old(target)));
         self.changes.extend(target.map(|target| Change { holder, target, is_added }));
     }
 
@@ -164,14 +166,22 @@ impl HeapBuilder {
     pub fn strong_references(&self, id: Id, mut visit: impl FnMut(Id)) {
         match self.body(id) {
             Body::Instance { class, values } => {
-                let weak = self.weak_classes.contains(class).then(|| self.position(*class, "referent"));
-                let strong = values.iter().enumerate().filter(|&(position, _)| Some(position) != weak);
+                let weak =
+                    self.weak_classes.contains(class).then(|| self.position(*class, "referent"));
+                let strong =
+                    values.iter().enumerate().filter(|&(position, _)| Some(position) != weak);
                 strong.filter_map(|(_, value)| value.object()).chain([*class]).for_each(&mut visit);
             }
-            Body::Array { class, elements } => elements.iter().chain([class]).copied().for_each(&mut visit),
+            Body::Array { class, elements } => {
+                elements.iter().chain([class]).copied().for_each(&mut visit)
+            }
             Body::Class(class) => {
                 let statics = class.statics.iter().map(|field| field.1.object());
-                [class.superclass, class.loader, class.protection_domain].into_iter().chain(statics).flatten().for_each(&mut visit);
+                [class.superclass, class.loader, class.protection_domain]
+                    .into_iter()
+                    .chain(statics)
+                    .flatten()
+                    .for_each(&mut visit);
             }
             Body::Bytes(_) => {}
         }
@@ -242,7 +252,9 @@ impl HeapBuilder {
         let place = match (self.body_mut(object), position) {
             (Body::Instance { values, .. }, Some(position)) => &mut values[position],
             (Body::Class(class), Some(position)) => &mut class.statics[position].1,
-            (Body::Class(class), None) => &mut class.statics.push_mut((field.into(), Value::Null)).1,
+            (Body::Class(class), None) => {
+                &mut class.statics.push_mut((field.into(), Value::Null)).1
+            }
             _ => unreachable!("the position was found above"),
         };
         let old = std::mem::replace(place, value);
@@ -253,12 +265,16 @@ impl HeapBuilder {
     }
 
     pub fn elements(&self, array: Id) -> &[Id] {
-        let Body::Array { elements, .. } = self.body(array) else { panic!("{array:?} is not an array") };
+        let Body::Array { elements, .. } = self.body(array) else {
+            panic!("{array:?} is not an array")
+        };
         elements
     }
 
     fn elements_mut(&mut self, array: Id) -> &mut Vec<Id> {
-        let Body::Array { elements, .. } = self.body_mut(array) else { panic!("{array:?} is not an array") };
+        let Body::Array { elements, .. } = self.body_mut(array) else {
+            panic!("{array:?} is not an array")
+        };
         elements
     }
 
@@ -300,15 +316,18 @@ impl HeapBuilder {
     /// `addresses` has one for each [`Id`].
     pub fn to_hprof_at(&self, ids: IdSize, addresses: &[Address]) -> Vec<u8> {
         let at = |id: Id| addresses[id.0 as usize];
-        let at_or_null = |id: Option<Id>| id.filter(|&id| self.live_body(id).is_some()).map_or(Address(0), at);
+        let at_or_null =
+            |id: Option<Id>| id.filter(|&id| self.live_body(id).is_some()).map_or(Address(0), at);
         let bits = |value: Value| match value {
             Value::Number(number) => number as u64,
             value => at_or_null(value.object()).0,
         };
         let mut out = Writer::new(ids);
         // As HotSpot does: the newest loader first, and its newest class first.
-        let classes =
-            self.objects_from(Id(0)).filter(|(_, body)| matches!(body, Body::Class(_))).map(|(id, _)| id);
+        let classes = self
+            .objects_from(Id(0))
+            .filter(|(_, body)| matches!(body, Body::Class(_)))
+            .map(|(id, _)| id);
         let classes =
             classes.sorted_by_key(|&id| Reverse((self.class(id).loader, id))).collect_vec();
         let serials: FxHashMap<Id, u32> = classes.iter().copied().zip(1..).collect();

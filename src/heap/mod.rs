@@ -59,7 +59,13 @@ impl Facts {
 
 /// The feature release: 8 for `1.8.0_472`, 17 for `17.0.15`.
 pub fn release_of(version: &str) -> Option<u32> {
-    version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    version
+        .strip_prefix("1.")
+        .unwrap_or(version)
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
 impl Heap {

@@ -78,10 +78,17 @@ impl JavaBuilder {
     pub fn for_release(release: u32) -> JavaBuilder {
         let mut heap = JavaBuilder::default();
         heap.boot_class("java.lang.Class");
-        let (class, version) = (heap.boot_class("java.lang.VersionProps"), heap.string(&format!("{release} (simulated)")));
+        let (class, version) = (
+            heap.boot_class("java.lang.VersionProps"),
+            heap.string(&format!("{release} (simulated)")),
+        );
         heap.set(class, "java_version", version);
         let class = heap.boot_class("jdk.internal.misc.Unsafe");
-        for (constant, bytes) in [("ARRAY_OBJECT_INDEX_SCALE", 4), ("ARRAY_BYTE_BASE_OFFSET", 16), ("ARRAY_LONG_BASE_OFFSET", 16)] {
+        for (constant, bytes) in [
+            ("ARRAY_OBJECT_INDEX_SCALE", 4),
+            ("ARRAY_BYTE_BASE_OFFSET", 16),
+            ("ARRAY_LONG_BASE_OFFSET", 16),
+        ] {
             heap.set(class, constant, bytes);
         }
         heap
@@ -110,7 +117,9 @@ impl JavaBuilder {
             fields: fields(field_list),
             ..ClassDef::default()
         });
-        if name == WEAK || superclass.is_some_and(|superclass| self.weak_classes.contains(&superclass)) {
+        if name == WEAK
+            || superclass.is_some_and(|superclass| self.weak_classes.contains(&superclass))
+        {
             self.weak_classes.insert(id);
         }
         self.boot_classes.insert(name.into(), id);
@@ -155,7 +164,9 @@ impl JavaBuilder {
 
     /// The array inside a list or a map.
     fn storage(&self, collection: Id) -> Id {
-        let Body::Instance { values, .. } = self.body(collection) else { panic!("{collection:?} is not a collection") };
+        let Body::Instance { values, .. } = self.body(collection) else {
+            panic!("{collection:?} is not a collection")
+        };
         values[0].object().expect("a collection has an array")
     }
 
@@ -175,7 +186,12 @@ impl JavaBuilder {
     }
 
     /// A field's value, which is made first if the field is null.
-    pub fn get_or_set(&mut self, object: Id, field: &str, make: impl FnOnce(&mut Self) -> Id) -> Id {
+    pub fn get_or_set(
+        &mut self,
+        object: Id,
+        field: &str,
+        make: impl FnOnce(&mut Self) -> Id,
+    ) -> Id {
         let value = self.get(object, field).unwrap_or_else(|| make(self));
         self.set(object, field, value);
         value

@@ -6,7 +6,8 @@ use crate::analysis::{
 use crate::causes::Kind;
 use crate::heap::Heap;
 use crate::hprof::ReadError;
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
@@ -141,7 +142,10 @@ impl LeakReport {
             schema: super::SCHEMA,
             dump,
             totals,
-            findings: findings(&loaders), loaders, run: None })
+            findings: findings(&loaders),
+            loaders,
+            run: None,
+        })
     }
 
     /// Softly held loaders count as leaks only if `soft_fails`.
@@ -183,8 +187,12 @@ impl Totals {
 
 fn findings(loaders: &[LoaderReport]) -> Vec<Finding> {
     let mut findings: FxHashMap<&str, Finding> = FxHashMap::default();
-    for (loader, pin) in
-        loaders.iter().flat_map(|loader| loader.pins.iter().map(move |pin| (loader, pin)))
+    let mut held = FxHashSet::default();
+    // A finding is described by a pin that has to be released, if it has one.
+    for (loader, pin) in loaders
+        .iter()
+        .flat_map(|loader| loader.pins.iter().map(move |pin| (loader, pin)))
+        .sorted_by_key(|(_, pin)| pin.held_by.is_some())
     {
         let finding = findings.entry(&pin.fingerprint).or_insert_with(|| Finding {
             fingerprint: pin.fingerprint.clone(),
@@ -201,7 +209,7 @@ fn findings(loaders: &[LoaderReport]) -> Vec<Finding> {
         finding.verdict = finding.verdict.min(loader.verdict);
         finding.evidence = finding.evidence.min(pin.evidence);
         finding.pins += 1;
-        if finding.loaders.last() != Some(&loader.id) {
+        if held.insert((&pin.fingerprint, &loader.id)) {
             finding.loaders.push(loader.id.clone());
         }
     }

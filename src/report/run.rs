@@ -77,8 +77,24 @@ pub struct Event {
 
 impl Forecast {
     /// `used` is the Metaspace after `cycle`.
-    pub(crate) fn new(cycle: u32, used: u64, growth: u64, limit: Option<u64>, ran_out: bool) -> Forecast {
-        let cycles_left = |limit: u64| if ran_out { Some(0) } else { limit.saturating_sub(used).checked_div(growth).map(|left| left + 1) };
-        Forecast { growth_bytes: growth, limit_bytes: limit, runs_out_at_cycle: limit.and_then(cycles_left).map(|left| u64::from(cycle) + left) }
+    pub(crate) fn new(
+        cycle: u32,
+        used: u64,
+        growth: u64,
+        limit: Option<u64>,
+        ran_out: bool,
+    ) -> Forecast {
+        let cycles_left = |limit: u64| {
+            if ran_out {
+                Some(0)
+            } else {
+                limit.saturating_sub(used).checked_div(growth).map(|left| left + 1)
+            }
+        };
+        Forecast {
+            growth_bytes: growth,
+            limit_bytes: limit,
+            runs_out_at_cycle: limit.and_then(cycles_left).map(|left| u64::from(cycle) + left),
+        }
     }
 }

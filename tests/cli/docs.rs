@@ -27,3 +27,12 @@ fn the_example_rules_load() {
         assert_eq!(leakpin(&["leaks", TOMCAT, "--rules", &file]).stderr, "");
     }
 }
+
+#[test]
+fn the_example_scenarios_run_and_meet_their_expectations() {
+    for scenario in blocks("docs/scenarios.md", "toml") {
+        let (_folder, file) = scratch("scenario.toml", scenario);
+        let run = leakpin(&["simulate", &file]);
+        assert_eq!((run.code, &*run.stderr), (0, ""));
+    }
+}

@@ -1,7 +1,9 @@
 //! The `leakpin` binary on the sample dumps. Needs no Java.
 
+mod classpath;
 mod docs;
 mod leaks;
+mod simulate;
 #[path = "../support/mod.rs"]
 mod support;
 

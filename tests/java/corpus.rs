@@ -38,6 +38,31 @@ fn build_and_check(jdk: &Jdk, out: &Path, arguments: &[&str]) {
     );
 }
 
+/// A scenario drafted from each dump gives the same pin kinds, and as many leaked and soft loaders.
+fn check_drafts(dumps: &Path) {
+    let summary = |arguments: [&str; 2]| {
+        let report = leakpin(&[&arguments[..], &["--format", "json"]].concat()).json();
+        let kinds = items(&report["loaders"])
+            .flat_map(|loader| items(&loader["pins"]))
+            .map(|pin| text(&pin["kind"]).to_owned());
+        (
+            kinds.collect::<BTreeSet<_>>(),
+            report["totals"]["leaked"].clone(),
+            report["totals"]["soft"].clone(),
+        )
+    };
+    let files = std::fs::read_dir(dumps)
+        .unwrap()
+        .map(|entry| entry.unwrap().path().to_str().unwrap().to_owned());
+    for dump in files.filter(|file| file.ends_with(".hprof")).collect::<Vec<_>>() {
+        let (real, draft) = (summary(["leaks", &dump]), format!("{dump}.toml"));
+        if !real.0.is_empty() {
+            leakpin(&["simulate", "--from-dump", &dump, "--output", &draft]);
+            assert_eq!(summary(["simulate", &draft]), real, "{dump}");
+        }
+    }
+}
+
 #[test]
 #[ignore = "needs Java"]
 fn every_case_is_right_on_every_jdk_with_the_same_fingerprints() {
@@ -45,6 +70,7 @@ fn every_case_is_right_on_every_jdk_with_the_same_fingerprints() {
     for jdk in jdks(8) {
         let out = tempfile::tempdir().unwrap();
         build_and_check(&jdk, out.path(), &[]);
+        check_drafts(&out.path().join(format!("jdk{}", jdk.release)));
         let fingerprints = PORTABLE.map(|case| {
             let dump = out.path().join(format!("jdk{}/{case}.hprof", jdk.release));
             let report = leakpin(&["leaks", dump.to_str().unwrap(), "--format", "json"]).json();

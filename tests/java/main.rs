@@ -1,14 +1,19 @@
 //! Tests against real JVMs. They are ignored by default, and fail if asked for without Java:
 //!
-//!     LEAKPIN_JDKS=/path/to/jdk8:/path/to/jdk25 cargo test --test java -- --ignored
+//!     LEAKPIN_JDKS=/path/to/jdk8:/path/to/jdk25 cargo test -- --ignored
 
+mod classpath;
 mod corpus;
+mod simulate;
 #[path = "../support/mod.rs"]
 mod support;
 mod workloads;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+/// Debian's `tomcat10-common`.
+const TOMCAT: &str = "/usr/share/tomcat10";
 
 struct Jdk {
     home: PathBuf,

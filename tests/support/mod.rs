@@ -1,5 +1,7 @@
 //! What the command-line tests and the Java tests share.
 
+pub mod archives;
+
 use assert_cmd::Command;
 use serde_json::Value;
 use std::ffi::OsStr;

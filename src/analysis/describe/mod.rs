@@ -188,7 +188,7 @@ impl<'a> Describer<'a> {
                 .collect(),
             also_from: raw.aliases.iter().map(|&link| self.holder(link)).unique().collect(),
             target: target_name,
- origin,
+            origin,
         }
     }
 
@@ -198,7 +198,8 @@ impl<'a> Describer<'a> {
             Anchor::ThreadLocal(_) => self.owning_field(self.key_of(first)?),
             _ => None,
         });
-        let is_stale = |class: Node| self.roster.territories.of(&self.cx.heap.graph.entry(class)).is_some();
+        let is_stale =
+            |class: Node| self.roster.territories.of(&self.cx.heap.graph.entry(class)).is_some();
         Origin {
             mechanism: Some(raw.mechanism),
             thread,

@@ -190,10 +190,15 @@ impl LeakReport {
         let shown = &loaders[..loaders.len().min(most)];
         let columns = |loader: &&LoaderReport| {
             let size = (verdict != Verdict::Live).then(|| bytes(loader.retained_bytes));
-            let names = [which(&[loader], false), loader.id.clone(), count(loader.classes, "class")];
+            let names =
+                [which(&[loader], false), loader.id.clone(), count(loader.classes, "class")];
             names.into_iter().chain(size).chain([loader.reason.clone()]).collect()
         };
-        page.table(None, shown.iter().map(columns).collect(), &[0, 1, if verdict == Verdict::Live { 3 } else { 4 }])?;
+        page.table(
+            None,
+            shown.iter().map(columns).collect(),
+            &[0, 1, if verdict == Verdict::Live { 3 } else { 4 }],
+        )?;
         if loaders.len() > most {
             page.paragraph(
                 PLAIN,

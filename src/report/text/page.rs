@@ -61,11 +61,24 @@ impl Page<'_> {
     }
 
     /// An indented table. The columns in `to_the_left` hold text; the others hold numbers.
-    pub fn table(&mut self, titles: Option<Vec<String>>, rows: Vec<Vec<String>>, to_the_left: &[usize]) -> io::Result<()> {
+    pub fn table(
+        &mut self,
+        titles: Option<Vec<String>>,
+        rows: Vec<Vec<String>>,
+        to_the_left: &[usize],
+    ) -> io::Result<()> {
         let has_titles = titles.is_some();
-        let rows = titles.into_iter().chain(rows).map(|row| row.iter().map(|cell| escape(cell).into_owned()).collect());
+        let rows = titles
+            .into_iter()
+            .chain(rows)
+            .map(|row| row.iter().map(|cell| escape(cell).into_owned()).collect());
         let mut lines = crate::report::table::lines(rows, to_the_left).into_iter().enumerate();
-        lines.try_for_each(|(index, line)| self.line((if has_titles && index == 0 { FAINT } else { PLAIN }, &format!("   {line}")), (PLAIN, "")))
+        lines.try_for_each(|(index, line)| {
+            self.line(
+                (if has_titles && index == 0 { FAINT } else { PLAIN }, &format!("   {line}")),
+                (PLAIN, ""),
+            )
+        })
     }
 
     /// One line, with a note at its right.

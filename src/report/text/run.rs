@@ -11,16 +11,31 @@ const CYCLES_AT_EACH_END: usize = 5;
 impl Run {
     pub(super) fn write_text(&self, page: &mut Page) -> io::Result<()> {
         let redeploys = count(self.cycles.len().saturating_sub(1), "redeploy");
-        page.paragraph(STRONG, [0, 0], &format!("{}, {redeploys}. {}", self.name, self.description))?;
+        page.paragraph(
+            STRONG,
+            [0, 0],
+            &format!("{}, {redeploys}. {}", self.name, self.description),
+        )?;
         page.blank()?;
         if !self.trace.is_empty() {
             self.trace.iter().try_for_each(|line| page.line((FAINT, line), (PLAIN, "")))?;
             page.blank()?;
         }
         for event in &self.events {
-            let times = if event.count > 1 { format!(", {} times", number(event.count)) } else { String::new() };
-            page.line((STRONG, &format!("{}: {}", event.app, event.action)), (FAINT, &format!("{}, from cycle {}{times}", event.phase, event.first_cycle)))?;
-            page.paragraph(if event.outcome.starts_with("java.lang.") { WARNING } else { PLAIN }, [3, 3], &event.outcome)?;
+            let times = if event.count > 1 {
+                format!(", {} times", number(event.count))
+            } else {
+                String::new()
+            };
+            page.line(
+                (STRONG, &format!("{}: {}", event.app, event.action)),
+                (FAINT, &format!("{}, from cycle {}{times}", event.phase, event.first_cycle)),
+            )?;
+            page.paragraph(
+                if event.outcome.starts_with("java.lang.") { WARNING } else { PLAIN },
+                [3, 3],
+                &event.outcome,
+            )?;
             event.note.iter().try_for_each(|note| page.paragraph(ACTION, [3, 3], note))?;
         }
         if !self.events.is_empty() {
@@ -35,10 +50,24 @@ impl Run {
     fn write_cycles(&self, page: &mut Page) -> io::Result<()> {
         let has_hidden = self.cycles.iter().any(|cycle| cycle.hidden_classes > 0);
         let row = |cycle: &Cycle| {
-            let counts = [cycle.cycle as usize, cycle.loaders, cycle.classes_loaded, cycle.classes_unloaded, cycle.classes];
-            counts.into_iter().chain(has_hidden.then_some(cycle.hidden_classes)).map(number).chain([bytes(cycle.metaspace_bytes)]).collect_vec()
+            let counts = [
+                cycle.cycle as usize,
+                cycle.loaders,
+                cycle.classes_loaded,
+                cycle.classes_unloaded,
+                cycle.classes,
+            ];
+            counts
+                .into_iter()
+                .chain(has_hidden.then_some(cycle.hidden_classes))
+                .map(number)
+                .chain([bytes(cycle.metaspace_bytes)])
+                .collect_vec()
         };
-        let titles = ["Cycle", "Loaders", "Loaded", "Unloaded", "Classes"].into_iter().chain(has_hidden.then_some("Hidden")).chain(["Metaspace"]);
+        let titles = ["Cycle", "Loaders", "Loaded", "Unloaded", "Classes"]
+            .into_iter()
+            .chain(has_hidden.then_some("Hidden"))
+            .chain(["Metaspace"]);
         let mut rows = self.cycles.iter().map(row).collect_vec();
         if rows.len() > 2 * CYCLES_AT_EACH_END + 1 && !page.1.all {
             rows.splice(CYCLES_AT_EACH_END..rows.len() - CYCLES_AT_EACH_END, [vec!["…".into()]]);
@@ -49,14 +78,31 @@ impl Run {
     fn write_forecast(&self, page: &mut Page) -> io::Result<()> {
         let forecast = &self.forecast;
         let last = self.cycles.last().map_or(0, |cycle| u64::from(cycle.cycle));
-        let growth = format!("Metaspace grows by {} with each redeploy", bytes(forecast.growth_bytes));
+        let growth =
+            format!("Metaspace grows by {} with each redeploy", bytes(forecast.growth_bytes));
         let (style, text) = match (forecast.limit_bytes, forecast.runs_out_at_cycle) {
-            (Some(limit), Some(cycle)) if cycle <= last => (BAD, format!("Metaspace ran out in cycle {}, at its limit of {}.", number(cycle as usize), bytes(limit))),
+            (Some(limit), Some(cycle)) if cycle <= last => (
+                BAD,
+                format!(
+                    "Metaspace ran out in cycle {}, at its limit of {}.",
+                    number(cycle as usize),
+                    bytes(limit)
+                ),
+            ),
             (Some(limit), Some(cycle)) => {
                 let left = count((cycle - last - 1) as usize, "more redeploy");
-                (BAD, format!("{growth}. Its limit of {} runs out in cycle {}, after {left}.", bytes(limit), number(cycle as usize)))
+                (
+                    BAD,
+                    format!(
+                        "{growth}. Its limit of {} runs out in cycle {}, after {left}.",
+                        bytes(limit),
+                        number(cycle as usize)
+                    ),
+                )
             }
-            _ if forecast.growth_bytes > 0 => (BAD, format!("{growth}. Give --max-metaspace to see when it runs out.")),
+            _ if forecast.growth_bytes > 0 => {
+                (BAD, format!("{growth}. Give --max-metaspace to see when it runs out."))
+            }
             _ => (GOOD, "Further redeploys add no Metaspace for good.".into()),
         };
         page.paragraph(style, [0, 0], &text)

@@ -10,8 +10,9 @@ const INTERFACE: u16 = 0x0200;
 const ONLY_TO_COMPILE: u16 = 0x0040;
 
 /// Metaspace for a class with no members, and for each byte of a class file beyond that.
-const METASPACE_PER_CLASS: u64 = 700;
-const METASPACE_PER_BYTE: f64 = 1.3;
+/// Measured on JDK 17; `docs/scenarios.md` has the method.
+const METASPACE_PER_CLASS: u64 = 960;
+const METASPACE_PER_BYTE: f64 = 0.87;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClassInfo {

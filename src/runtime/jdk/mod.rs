@@ -57,10 +57,13 @@ impl Jdk {
     /// Whether the class is in one of the JDK's packages, whether or not the JDK has it.
     pub fn has_package_of(&self, class: &str) -> bool {
         let outermost = class.split('$').next().unwrap_or(class);
-        let is_internal = || ["sun.", "com.sun.", "jdk."].iter().any(|prefix| class.starts_with(prefix));
+        let is_internal =
+            || ["sun.", "com.sun.", "jdk."].iter().any(|prefix| class.starts_with(prefix));
         class.starts_with("java.")
             || self.modules.iter().any(|module| module.packages.contains(package_of(class)))
-            || self.boot.iter().any(|library| library.contains(outermost) || (self.home.is_none() && is_internal()))
+            || self.boot.iter().any(|library| {
+                library.contains(outermost) || (self.home.is_none() && is_internal())
+            })
     }
 
     /// One of JDK 8's own folders, such as `lib/ext`.

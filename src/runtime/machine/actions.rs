@@ -8,9 +8,15 @@ use crate::runtime::search::LoaderId;
 use itertools::Itertools;
 
 impl Machine<'_> {
-    pub(super) fn evaluate(&mut self, caller: Caller, value: &Value) -> Result<Option<Id>, Failure> {
+    pub(super) fn evaluate(
+        &mut self,
+        caller: Caller,
+        value: &Value,
+    ) -> Result<Option<Id>, Failure> {
         Ok(match value {
-            Value::New(ty) => self.class_of_type(caller, ty).map(|class| Some(self.heap.instance(class, &[])))?,
+            Value::New(ty) => {
+                self.class_of_type(caller, ty).map(|class| Some(self.heap.instance(class, &[])))?
+            }
             Value::Class(ty) => Some(self.class_of_type(caller, ty)?),
             Value::Loader => self.loader_object(caller.loader),
             Value::Lambda => Some(self.lambda(caller)),
@@ -19,14 +25,21 @@ impl Machine<'_> {
             Value::Field(field) => {
                 let class = self.class_of(caller, field)?;
                 let mut held = self.heap.get(class, &field.name);
-                while let Some(reference) = held.filter(|&held| self.heap.class(self.type_of(held)).name.starts_with("java.lang.ref.")) {
+                while let Some(reference) = held.filter(|&held| {
+                    self.heap.class(self.type_of(held)).name.starts_with("java.lang.ref.")
+                }) {
                     held = self.heap.get(reference, "referent");
                 }
                 held
             }
             Value::Soft(inner) | Value::Weak(inner) => {
-                let (referent, is_soft) = (self.evaluate(caller, inner)?, matches!(value, Value::Soft(_)));
-                let class = if is_soft { "java.lang.ref.SoftReference" } else { "java.lang.ref.WeakReference" };
+                let (referent, is_soft) =
+                    (self.evaluate(caller, inner)?, matches!(value, Value::Soft(_)));
+                let class = if is_soft {
+                    "java.lang.ref.SoftReference"
+                } else {
+                    "java.lang.ref.WeakReference"
+                };
                 let reference = self.heap.new_object(class, &[("referent", referent.into())]);
                 self.holders.soft_references.extend(is_soft.then_some(reference));
                 Some(reference)
@@ -47,19 +60,29 @@ impl Machine<'_> {
     }
 
     /// `value` is the action's value, if it has one.
-    pub(super) fn perform(&mut self, caller: Caller, action: &Action, value: Option<Id>) -> Result<Option<Outcome>, Failure> {
+    pub(super) fn perform(
+        &mut self,
+        caller: Caller,
+        action: &Action,
+        value: Option<Id>,
+    ) -> Result<Option<Outcome>, Failure> {
         let loader = caller.loader;
         let outcome = match action {
             Action::Load(name, through) => {
                 let through = through.as_ref().and_then(|name| self.scenario.target(name));
                 let through = through.map_or(loader, |target| self.resolve_target(target));
                 let class = self.load(through, name, Asker::Reflection)?;
-                Outcome { text: format!("defined by {}", self.called(self.loader_of(class))), note: self.origin(through, name) }
+                Outcome {
+                    text: format!("defined by {}", self.called(self.loader_of(class))),
+                    note: self.origin(through, name),
+                }
             }
             Action::LoadAll => {
                 let libraries = &self.scenario.units[caller.unit].libraries;
                 let mut failed = 0;
-                for name in libraries.iter().flat_map(|library| library.class_names()).sorted().dedup() {
+                for name in
+                    libraries.iter().flat_map(|library| library.class_names()).sorted().dedup()
+                {
                     match self.load_untraced(loader, name) {
                         Err(Failure::Thrown(_)) => failed += 1,
                         other => _ = other?,
@@ -67,7 +90,11 @@ impl Machine<'_> {
                 }
                 format!("{failed} could not be loaded").into()
             }
-            Action::DefineAgain(name) => return self.load(loader, name, Asker::Reflection).and_then(|known| Err(self.duplicate(loader, known))),
+            Action::DefineAgain(name) => {
+                return self
+                    .load(loader, name, Asker::Reflection)
+                    .and_then(|known| Err(self.duplicate(loader, known)));
+            }
             // Neither instruction resolves its class for a null.
             Action::Cast(..) if value.is_none() => "ok".into(),
             Action::InstanceOf(..) if value.is_none() => "false".into(),
@@ -80,7 +107,9 @@ impl Machine<'_> {
                     (_, is_instance) => is_instance.to_string().into(),
                 }
             }
-            Action::Pass(argument, callee) => self.pass(loader, &caller.app.main, argument, callee).map(|()| "ok".into())?,
+            Action::Pass(argument, callee) => {
+                self.pass(loader, &caller.app.main, argument, callee).map(|()| "ok".into())?
+            }
             Action::Describe(_) => self.describe(value).into(),
             Action::Probe(probe, ty) => self.probe(caller, *probe, ty)?,
             _ => return self.change_holders(caller, action, value).map(|()| None),
@@ -90,7 +119,11 @@ impl Machine<'_> {
 
     fn origin(&self, loader: LoaderId, name: &str) -> Option<String> {
         let found = self.resolver.find(loader, name)?;
-        Some(format!("From {}{}.", found.library.label, found.remark().map_or(String::new(), |remark| format!(": {remark}"))))
+        Some(format!(
+            "From {}{}.",
+            found.library.label,
+            found.remark().map_or(String::new(), |remark| format!(": {remark}"))
+        ))
     }
 
     fn describe(&self, value: Option<Id>) -> String {

@@ -27,11 +27,12 @@ impl Collector {
 
     /// Frees what no root reaches, and returns it.
     pub fn collect(&mut self, heap: &mut HeapBuilder) -> Vec<(Id, Body)> {
-        let mut oldest = if self.is_exhaustive { Id(0) } else { self.epochs.last().copied().unwrap_or(Id(0)) };
+        let mut oldest =
+            if self.is_exhaustive { Id(0) } else { self.epochs.last().copied().unwrap_or(Id(0)) };
         for change in heap.take_changes() {
             self.remember(change.holder, change.target, change.is_added);
             if !change.is_added && !self.is_permanent(heap, change.target) {
-                oldest = oldest.min(self.epoch_of(change.target));
+                oldest = oldest.min(self.home_epoch(heap, change.target));
             }
         }
         let dead = loop {
@@ -40,8 +41,9 @@ impl Collector {
             for &object in &dead {
                 heap.strong_references(object, |target| {
                     // What was made at boot is held by the container, unless that let go of it.
-                    if target < lost && self.epoch_of(target) > Id(0) && !self.is_permanent(heap, target) {
-                        lost = self.epoch_of(target);
+                    let home = self.home_epoch(heap, target);
+                    if home < lost && home > Id(0) && !self.is_permanent(heap, target) {
+                        lost = home;
                     }
                 });
             }
@@ -58,11 +60,31 @@ impl Collector {
     }
 
     fn epoch_of(&self, object: Id) -> Id {
-        self.epochs[..self.epochs.partition_point(|&start| start <= object)].last().copied().unwrap_or(Id(0))
+        self.epochs[..self.epochs.partition_point(|&start| start <= object)]
+            .last()
+            .copied()
+            .unwrap_or(Id(0))
+    }
+
+    /// A loader may load a class long after it was made, and the two then hold each other. So an
+    /// object counts as old as its class's loader, if that loader can go.
+    fn home_epoch(&self, heap: &HeapBuilder, object: Id) -> Id {
+        let loader = match heap.live_body(object) {
+            Some(Body::Instance { class, .. }) => heap.class(*class).loader,
+            Some(Body::Class(class)) => class.loader,
+            _ => None,
+        };
+        self.epoch_of(
+            loader.filter(|loader| !self.permanent_loaders.contains(loader)).unwrap_or(object),
+        )
     }
 
     fn remember(&mut self, holder: Option<Id>, target: Id, is_added: bool) {
-        let Some(holder) = holder.filter(|&holder| holder < target && holder < self.epoch_of(target)) else { return };
+        let Some(holder) =
+            holder.filter(|&holder| holder < target && holder < self.epoch_of(target))
+        else {
+            return;
+        };
         let count = self.remembered.entry((target, holder)).or_default();
         *count = if is_added { *count + 1 } else { count.saturating_sub(1) };
         if *count == 0 {
@@ -72,7 +94,9 @@ impl Collector {
 
     fn is_permanent(&self, heap: &HeapBuilder, object: Id) -> bool {
         match heap.live_body(object) {
-            Some(Body::Class(class)) if !class.name.contains("+0x") => class.loader.is_none_or(|loader| self.permanent_loaders.contains(&loader)),
+            Some(Body::Class(class)) if !class.name.contains("+0x") => {
+                class.loader.is_none_or(|loader| self.permanent_loaders.contains(&loader))
+            }
             _ => self.permanent_loaders.contains(&object),
         }
     }
@@ -81,14 +105,32 @@ impl Collector {
     fn unreached(&self, heap: &HeapBuilder, oldest: Id) -> Vec<Id> {
         let condemned = || heap.objects_from(oldest);
         let mut is_marked = vec![false; (heap.next_id().0 - oldest.0) as usize];
-        let from_older = self.remembered.range((oldest, Id(0))..).filter(|((_, holder), _)| *holder < oldest).map(|((target, _), _)| *target);
-        let boot_classes = condemned().filter(|(_, body)| matches!(body, Body::Class(class) if class.loader.is_none())).map(|(id, _)| id);
+        let from_older = self
+            .remembered
+            .range((oldest, Id(0))..)
+            .filter(|((_, holder), _)| *holder < oldest)
+            .map(|((target, _), _)| *target);
+        let boot_classes = condemned()
+            .filter(|(_, body)| matches!(body, Body::Class(class) if class.loader.is_none()))
+            .map(|(id, _)| id);
         // A thread's frames hold nothing that is newer than its own epoch.
-        let threads = heap.stacks.iter().rev().take_while(|stack| stack.thread >= oldest).flat_map(|stack| stack.held());
-        let mut waiting: Vec<Id> = from_older.chain(boot_classes).chain(threads).chain(heap.jni_globals.iter().copied()).filter(|&id| id >= oldest).collect();
+        let threads = heap
+            .stacks
+            .iter()
+            .rev()
+            .take_while(|stack| stack.thread >= oldest)
+            .flat_map(|stack| stack.held());
+        let mut waiting: Vec<Id> = from_older
+            .chain(boot_classes)
+            .chain(threads)
+            .chain(heap.jni_globals.iter().copied())
+            .filter(|&id| id >= oldest)
+            .collect();
         while let Some(object) = waiting.pop() {
             if !std::mem::replace(&mut is_marked[(object.0 - oldest.0) as usize], true) {
-                heap.strong_references(object, |target| waiting.extend((target >= oldest).then_some(target)));
+                heap.strong_references(object, |target| {
+                    waiting.extend((target >= oldest).then_some(target))
+                });
             }
         }
         condemned().map(|(id, _)| id).filter(|id| !is_marked[(id.0 - oldest.0) as usize]).collect()

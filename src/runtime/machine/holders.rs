@@ -25,10 +25,16 @@ pub struct Holders {
 /// The fields from a static one down to a registry's list, and those from an entry to the app.
 fn shape(registry: Registry) -> [&'static [&'static str]; 2] {
     match registry {
-        Registry::Driver => [&["java.sql.DriverManager#registeredDrivers"], &["java.sql.DriverInfo#driver"]],
+        Registry::Driver => {
+            [&["java.sql.DriverManager#registeredDrivers"], &["java.sql.DriverInfo#driver"]]
+        }
         Registry::Hook => [&["java.lang.ApplicationShutdownHooks#hooks"], &[]],
         Registry::Handler => [
-            &["java.util.logging.LogManager#rootLogger", "java.util.logging.Logger#config", "java.util.logging.Logger$ConfigurationData#handlers"],
+            &[
+                "java.util.logging.LogManager#rootLogger",
+                "java.util.logging.Logger#config",
+                "java.util.logging.Logger$ConfigurationData#handlers",
+            ],
             &[],
         ],
         Registry::Mbean => [
@@ -38,12 +44,25 @@ fn shape(registry: Registry) -> [&'static [&'static str]; 2] {
                 "com.sun.jmx.interceptor.DefaultMBeanServerInterceptor#repository",
                 "com.sun.jmx.mbeanserver.Repository#domainTb",
             ],
-            &["com.sun.jmx.mbeanserver.NamedObject#object", "com.sun.jmx.mbeanserver.MBeanSupport#resource"],
+            &[
+                "com.sun.jmx.mbeanserver.NamedObject#object",
+                "com.sun.jmx.mbeanserver.MBeanSupport#resource",
+            ],
         ],
-        Registry::Provider => [&["sun.security.jca.Providers#providerList", "sun.security.jca.ProviderList#configs"], &["sun.security.jca.ProviderConfig#provider"]],
+        Registry::Provider => [
+            &["sun.security.jca.Providers#providerList", "sun.security.jca.ProviderList#configs"],
+            &["sun.security.jca.ProviderConfig#provider"],
+        ],
         Registry::Task => [
-            &["harness.Container#SCHEDULER", "java.util.concurrent.ThreadPoolExecutor#workQueue", "java.util.concurrent.ScheduledThreadPoolExecutor$DelayedWorkQueue#queue"],
-            &["java.util.concurrent.FutureTask#callable", "java.util.concurrent.Executors$RunnableAdapter#task"],
+            &[
+                "harness.Container#SCHEDULER",
+                "java.util.concurrent.ThreadPoolExecutor#workQueue",
+                "java.util.concurrent.ScheduledThreadPoolExecutor$DelayedWorkQueue#queue",
+            ],
+            &[
+                "java.util.concurrent.FutureTask#callable",
+                "java.util.concurrent.Executors$RunnableAdapter#task",
+            ],
         ],
     }
 }
@@ -53,23 +72,37 @@ fn split(field: &str) -> (&str, &str) {
 }
 
 impl Machine<'_> {
-    pub(super) fn change_holders(&mut self, caller: Caller, action: &Action, value: Option<Id>) -> Result<(), Failure> {
+    pub(super) fn change_holders(
+        &mut self,
+        caller: Caller,
+        action: &Action,
+        value: Option<Id>,
+    ) -> Result<(), Failure> {
         let (unit, loader) = (caller.unit, self.loader_object(caller.loader));
         match action {
-            Action::Set(field, _) => self.class_of(caller, field).map(|class| self.heap.set(class, &field.name, value))?,
+            Action::Set(field, _) => self
+                .class_of(caller, field)
+                .map(|class| self.heap.set(class, &field.name, value))?,
             Action::Add(_, field) => {
-                let list = self.class_of(caller, field).map(|class| self.heap.get_or_set(class, &field.name, |heap| heap.list(&[])))?;
+                let list = self
+                    .class_of(caller, field)
+                    .map(|class| self.heap.get_or_set(class, &field.name, |heap| heap.list(&[])))?;
                 value.into_iter().for_each(|value| self.add(unit, list, value));
             }
             Action::Cache(_, field) => {
-                let map = self.class_of(caller, field).map(|class| self.heap.get_or_set(class, &field.name, |heap| heap.map("java.util.WeakHashMap")))?;
+                let map = self.class_of(caller, field).map(|class| {
+                    self.heap
+                        .get_or_set(class, &field.name, |heap| heap.map("java.util.WeakHashMap"))
+                })?;
                 self.expunge(map);
                 let entry = self.entry(map, self.main_class(caller));
                 self.heap.set(entry, "value", value);
                 self.deployments[unit].added.insert(map, vec![entry]);
             }
             Action::Remove(field) => {
-                if let Some(collection) = self.class_of(caller, field).map(|class| self.heap.get(class, &field.name))? {
+                if let Some(collection) =
+                    self.class_of(caller, field).map(|class| self.heap.get(class, &field.name))?
+                {
                     self.take_out(unit, collection);
                     self.expunge(collection);
                     self.holders.entries.remove(&(collection, self.main_class(caller)));
@@ -96,12 +129,15 @@ impl Machine<'_> {
             Action::KeepContextLoader => self.heap.set(caller.thread, "contextClassLoader", loader),
             Action::Attach(_, class) => {
                 let class = self.load(caller.loader, class, Asker::Reflection)?;
-                let entry = self.heap.new_object("java.lang.ClassValue$Entry", &[("value", value.into())]);
+                let entry =
+                    self.heap.new_object("java.lang.ClassValue$Entry", &[("value", value.into())]);
                 self.heap.hold_unseen(class, entry);
                 self.deployments[unit].attached.push((class, entry));
             }
             Action::DetachValues => {
-                std::mem::take(&mut self.deployments[unit].attached).into_iter().for_each(|(class, entry)| self.heap.release_unseen(class, entry));
+                std::mem::take(&mut self.deployments[unit].attached)
+                    .into_iter()
+                    .for_each(|(class, entry)| self.heap.release_unseen(class, entry));
             }
             Action::KeepInLoader(_) => {
                 let host = self.host_loader();
@@ -119,7 +155,12 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn change_threads(&mut self, caller: Caller, action: &Action, value: Option<Id>) -> Result<(), Failure> {
+    fn change_threads(
+        &mut self,
+        caller: Caller,
+        action: &Action,
+        value: Option<Id>,
+    ) -> Result<(), Failure> {
         let container = self.heap.boot_class(super::CONTAINER);
         let (thread, class, locals) = match action {
             Action::StartThread(name, class) => {
@@ -137,27 +178,51 @@ impl Machine<'_> {
                 self.heap.set(thread, "queue", queue);
                 (thread, class, vec![])
             }
-            &Action::SpawnThread { ref name, context_loader, access_context } => (self.new_thread(caller, THREAD, name, [context_loader, access_context]), container, vec![]),
+            &Action::SpawnThread { ref name, context_loader, access_context } => (
+                self.new_thread(caller, THREAD, name, [context_loader, access_context]),
+                container,
+                vec![],
+            ),
             Action::GiveHandler(name, class) => {
-                let (handler, thread) = (self.instantiate(caller, class)?, self.new_thread(caller, THREAD, name, [false; 2]));
+                let (handler, thread) = (
+                    self.instantiate(caller, class)?,
+                    self.new_thread(caller, THREAD, name, [false; 2]),
+                );
                 self.heap.set(thread, "uncaughtExceptionHandler", handler);
                 (thread, container, vec![])
             }
-            Action::ParkThread(name, _) => (self.new_thread(caller, THREAD, name, [false; 2]), container, value.into_iter().collect()),
+            Action::ParkThread(name, _) => (
+                self.new_thread(caller, THREAD, name, [false; 2]),
+                container,
+                value.into_iter().collect(),
+            ),
             Action::StopThreads => {
-                std::mem::take(&mut self.deployments[caller.unit].threads).into_iter().for_each(|thread| self.heap.end_thread(thread));
+                std::mem::take(&mut self.deployments[caller.unit].threads)
+                    .into_iter()
+                    .for_each(|thread| self.heap.end_thread(thread));
                 return Ok(());
             }
             _ => return Ok(()),
         };
         self.heap.start(thread).frames.push(StackFrame { class, method: "run".into(), locals });
         let deployment = &mut self.deployments[caller.unit];
-        if matches!(action, Action::StartTimer(..)) { &mut deployment.timers } else { &mut deployment.threads }.push(thread);
+        if matches!(action, Action::StartTimer(..)) {
+            &mut deployment.timers
+        } else {
+            &mut deployment.threads
+        }
+        .push(thread);
         Ok(())
     }
 
     /// A thread made while the app's code runs, which by default inherits two ways to its loader.
-    fn new_thread(&mut self, caller: Caller, class: &str, name: &str, [context_loader, access_context]: [bool; 2]) -> Id {
+    fn new_thread(
+        &mut self,
+        caller: Caller,
+        class: &str,
+        name: &str,
+        [context_loader, access_context]: [bool; 2],
+    ) -> Id {
         let class = self.heap.boot_class(class);
         let thread = self.heap.thread(class, name);
         let loader = self.loader_object(caller.loader).filter(|_| context_loader);
@@ -165,7 +230,9 @@ impl Machine<'_> {
         if access_context && self.scenario.release <= LAST_WITH_ACCESS_CONTEXTS {
             let domain = self.heap.class(self.main_class(caller)).protection_domain;
             let domains = self.heap.array("java.security.ProtectionDomain", domain.as_slice());
-            let context = self.heap.new_object("java.security.AccessControlContext", &[("context", domains.into())]);
+            let context = self
+                .heap
+                .new_object("java.security.AccessControlContext", &[("context", domains.into())]);
             self.heap.set(thread, "inheritedAccessControlContext", context);
         }
         thread
@@ -192,10 +259,17 @@ impl Machine<'_> {
             let owner = self.wrap(&fields[1..], list);
             self.heap.set(class, field, owner);
         }
-        fields.iter().fold(class, |object, field| self.heap.get(object, split(field).1).expect("made above"))
+        fields
+            .iter()
+            .fold(class, |object, field| self.heap.get(object, split(field).1).expect("made above"))
     }
 
-    fn register(&mut self, caller: Caller, registry: Registry, class: &Name) -> Result<(), Failure> {
+    fn register(
+        &mut self,
+        caller: Caller,
+        registry: Registry,
+        class: &Name,
+    ) -> Result<(), Failure> {
         let mut object = self.instantiate(caller, class)?;
         let definer = self.loader_of(self.type_of(object));
         if registry == Registry::Hook {
@@ -224,12 +298,18 @@ impl Machine<'_> {
         let entries = match registry {
             // DriverManager lets code deregister only the drivers that it can see.
             Registry::Driver => self.holders.drivers.remove(&loader).unwrap_or_default(),
-            Registry::Provider => self.deployments[unit].providers.drain(..).filter_map(|name| self.holders.providers.remove(&name)).collect(),
+            Registry::Provider => self.deployments[unit]
+                .providers
+                .drain(..)
+                .filter_map(|name| self.holders.providers.remove(&name))
+                .collect(),
             _ => self.deployments[unit].added.remove(&list).unwrap_or_default(),
         };
         self.heap.remove_from(list, &entries);
         if registry == Registry::Task {
-            std::mem::take(&mut self.deployments[unit].timers).into_iter().for_each(|timer| self.heap.end_thread(timer));
+            std::mem::take(&mut self.deployments[unit].timers)
+                .into_iter()
+                .for_each(|timer| self.heap.end_thread(timer));
         }
     }
 
@@ -252,8 +332,14 @@ impl Machine<'_> {
     fn expunge(&mut self, map: Id) {
         // Its keys are main classes, which go only with their loader.
         let unloaded = self.loaders.len() - self.loader_ids.len();
-        if self.heap.class(self.type_of(map)).name.ends_with("WeakHashMap") && self.holders.expunged.insert(map, unloaded) != Some(unloaded) {
-            let stale: Vec<Id> = self.heap.members(map).filter(|&entry| self.heap.get(entry, "referent").is_none()).collect();
+        if self.heap.class(self.type_of(map)).name.ends_with("WeakHashMap")
+            && self.holders.expunged.insert(map, unloaded) != Some(unloaded)
+        {
+            let stale: Vec<Id> = self
+                .heap
+                .members(map)
+                .filter(|&entry| self.heap.get(entry, "referent").is_none())
+                .collect();
             self.heap.remove_from(map, &stale);
         }
     }
@@ -261,7 +347,9 @@ impl Machine<'_> {
     /// The current thread's map, and the `ThreadLocal` in a field.
     fn thread_local(&mut self, caller: Caller, field: &Field) -> Result<(Id, Id), Failure> {
         let class = self.class_of(caller, field)?;
-        let key = self.heap.get_or_set(class, &field.name, |heap| heap.new_object("java.lang.ThreadLocal", &[]));
+        let key = self
+            .heap
+            .get_or_set(class, &field.name, |heap| heap.new_object("java.lang.ThreadLocal", &[]));
         Ok((self.heap.thread_locals(caller.thread, "threadLocals"), key))
     }
 

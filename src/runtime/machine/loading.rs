@@ -72,7 +72,12 @@ impl Machine<'_> {
         self.classes.get(&class).map_or(LoaderId::BOOT, |class| class.loader)
     }
 
-    pub(super) fn load(&mut self, loader: LoaderId, name: &Name, asker: Asker) -> Result<Id, Failure> {
+    pub(super) fn load(
+        &mut self,
+        loader: LoaderId,
+        name: &Name,
+        asker: Asker,
+    ) -> Result<Id, Failure> {
         self.load_at_depth(loader, name, asker, 0)
     }
 
@@ -83,27 +88,45 @@ impl Machine<'_> {
         class
     }
 
-    fn load_at_depth(&mut self, loader: LoaderId, name: &Name, asker: Asker, depth: u32) -> Result<Id, Failure> {
+    fn load_at_depth(
+        &mut self,
+        loader: LoaderId,
+        name: &Name,
+        asker: Asker,
+        depth: u32,
+    ) -> Result<Id, Failure> {
         if let Some(&class) = self.state(loader).known.get(name) {
             return Ok(class);
         }
         self.trace_search(loader, name, depth);
-        let found = self.resolver.find(loader, name).ok_or_else(|| self.not_found(loader, name, asker))?;
+        let found =
+            self.resolver.find(loader, name).ok_or_else(|| self.not_found(loader, name, asker))?;
         if found.is_prohibited(name, self.scenario.release) {
-            return Err(messages::thrown("SecurityException", format!("Prohibited package name: {}", package_of(name))));
+            return Err(messages::thrown(
+                "SecurityException",
+                format!("Prohibited package name: {}", package_of(name)),
+            ));
         }
         let (definer, library) = (found.probe.loader, found.library.clone());
-        let flavour = if found.probe.path.origin == Origin::Jdk { Flavour::Jdk } else { Flavour::Ordinary };
+        let flavour =
+            if found.probe.path.origin == Origin::Jdk { Flavour::Jdk } else { Flavour::Ordinary };
         let class = match self.state(definer).known.get(name) {
             Some(&class) => class,
             None => {
-                let info = self.readers.entry(Arc::as_ptr(&library) as usize).or_insert_with(|| library.reader()).class(name)?;
+                let info = self
+                    .readers
+                    .entry(Arc::as_ptr(&library) as usize)
+                    .or_insert_with(|| library.reader())
+                    .class(name)?;
                 if info.name != *name {
                     return Err(messages::wrong_name(name, &info.name));
                 }
                 let supertypes = self.load_supertypes(definer, &info, depth)?;
                 self.check_constraint(definer, &info, None)?;
-                let class = self.define(name, ClassState { info, loader: definer, library, supertypes, flavour });
+                let class = self.define(
+                    name,
+                    ClassState { info, loader: definer, library, supertypes, flavour },
+                );
                 self.record(definer, name, class);
                 class
             }
@@ -116,13 +139,26 @@ impl Machine<'_> {
         Ok(class)
     }
 
-    pub(super) fn load_supertypes(&mut self, loader: LoaderId, class: &ClassInfo, depth: u32) -> Result<Box<[Id]>, Failure> {
+    pub(super) fn load_supertypes(
+        &mut self,
+        loader: LoaderId,
+        class: &ClassInfo,
+        depth: u32,
+    ) -> Result<Box<[Id]>, Failure> {
         if depth > DEEPEST_HIERARCHY {
             return Err(messages::thrown("ClassCircularityError", class.name.replace('.', "/")));
         }
         // The JVM loads the interfaces first. Not every class of the JDK is known here.
-        let names = class.interfaces.iter().chain(&class.superclass).filter(|name| !self.jdk.has_package_of(name)).collect_vec();
-        names.into_iter().map(|name| self.load_at_depth(loader, name, Asker::Code, depth + 1)).collect()
+        let names = class
+            .interfaces
+            .iter()
+            .chain(&class.superclass)
+            .filter(|name| !self.jdk.has_package_of(name))
+            .collect_vec();
+        names
+            .into_iter()
+            .map(|name| self.load_at_depth(loader, name, Asker::Code, depth + 1))
+            .collect()
     }
 
     fn record(&mut self, loader: LoaderId, name: &Name, class: Id) {
@@ -132,7 +168,10 @@ impl Machine<'_> {
 
     /// The JVM keeps the defining loader for as long as one that it has handed a class to.
     fn depend(&mut self, loader: LoaderId, definer: LoaderId) {
-        if !definer.is_built_in() && !self.resolver.ancestry(loader).contains(&definer) && !self.state(loader).dependencies.contains(&definer) {
+        if !definer.is_built_in()
+            && !self.resolver.ancestry(loader).contains(&definer)
+            && !self.state(loader).dependencies.contains(&definer)
+        {
             self.state_mut(loader).dependencies.push(definer);
             if let Some((from, to)) = self.loader_object(loader).zip(self.loader_object(definer)) {
                 self.heap.hold_unseen(from, to);
@@ -146,10 +185,19 @@ impl Machine<'_> {
             None => self.heap.boot_class(name),
             Some(loader) => {
                 let inherited = class.info.superclass.as_ref().zip(class.supertypes.last());
-                let superclass = inherited.filter(|(name, id)| self.heap.class(**id).name == **name).map(|(_, &id)| id);
-                let superclass = Some(superclass.unwrap_or_else(|| self.heap.boot_class("java.lang.Object")));
+                let superclass = inherited
+                    .filter(|(name, id)| self.heap.class(**id).name == **name)
+                    .map(|(_, &id)| id);
+                let superclass =
+                    Some(superclass.unwrap_or_else(|| self.heap.boot_class("java.lang.Object")));
                 let protection_domain = Some(self.domain(class.loader, loader, &class.library));
-                self.heap.define(ClassDef { name: name.clone(), superclass, loader: Some(loader), protection_domain, ..ClassDef::default() })
+                self.heap.define(ClassDef {
+                    name: name.clone(),
+                    superclass,
+                    loader: Some(loader),
+                    protection_domain,
+                    ..ClassDef::default()
+                })
             }
         };
         self.count_class(&class, true);
@@ -158,7 +206,9 @@ impl Machine<'_> {
     }
 
     fn domain(&mut self, loader: LoaderId, object: Id, library: &Arc<Library>) -> Id {
-        if let Some(known) = self.state(loader).domains.iter().rev().find(|known| Arc::ptr_eq(&known.0, library)) {
+        if let Some(known) =
+            self.state(loader).domains.iter().rev().find(|known| Arc::ptr_eq(&known.0, library))
+        {
             return known.1;
         }
         let domain = self.heap.protection_domain(object, &library.label);
@@ -168,16 +218,19 @@ impl Machine<'_> {
     }
 
     pub(super) fn count_class(&mut self, class: &ClassState, is_loaded: bool) {
-        let (census, is_hidden) = (&mut self.census, usize::from(matches!(class.flavour, Flavour::Hidden { .. })));
+        let (census, is_hidden) =
+            (&mut self.census, usize::from(matches!(class.flavour, Flavour::Hidden { .. })));
         match (class.flavour, is_loaded) {
             (Flavour::Jdk, _) => {}
             (_, true) => {
-                (census.classes, census.classes_loaded) = (census.classes + 1, census.classes_loaded + 1);
+                (census.classes, census.classes_loaded) =
+                    (census.classes + 1, census.classes_loaded + 1);
                 census.hidden_classes += is_hidden;
                 census.metaspace_bytes += class.info.metaspace;
             }
             (_, false) => {
-                (census.classes, census.classes_unloaded) = (census.classes - 1, census.classes_unloaded + 1);
+                (census.classes, census.classes_unloaded) =
+                    (census.classes - 1, census.classes_unloaded + 1);
                 census.hidden_classes -= is_hidden;
                 census.metaspace_bytes -= class.info.metaspace;
             }
@@ -187,15 +240,32 @@ impl Machine<'_> {
     fn trace_search(&mut self, loader: LoaderId, name: &str, depth: u32) {
         let Some(mut trace) = self.trace.take() else { return };
         let indent = "   ".repeat(depth as usize);
-        trace.push(format!("{indent}cycle {}: '{}' loads {name}", self.census.cycle, self.resolver.loader(loader).name));
+        trace.push(format!(
+            "{indent}cycle {}: '{}' loads {name}",
+            self.census.cycle,
+            self.resolver.loader(loader).name
+        ));
         let mut is_found = false;
         let mut given = None;
         for probe in self.resolver.order(loader, name) {
-            let place = probe.path.module.as_ref().filter(|_| probe.path.origin == Origin::Jdk).map_or(probe.path.origin.name().into(), |module| format!("module {module}"));
-            let result = probe.path.find(name).map_or("not there".into(), |library| format!("found in {}", library.label));
-            let reason = probe.reason.filter(|_| std::mem::replace(&mut given, probe.reason) != probe.reason);
+            let place = probe
+                .path
+                .module
+                .as_ref()
+                .filter(|_| probe.path.origin == Origin::Jdk)
+                .map_or(probe.path.origin.name().into(), |module| format!("module {module}"));
+            let result = probe
+                .path
+                .find(name)
+                .map_or("not there".into(), |library| format!("found in {}", library.label));
+            let reason = probe
+                .reason
+                .filter(|_| std::mem::replace(&mut given, probe.reason) != probe.reason);
             let reason = reason.map_or(String::new(), |reason| format!(" ({reason})"));
-            trace.push(format!("{indent}   '{}' searches {place}: {result}{reason}", self.resolver.loader(probe.loader).name));
+            trace.push(format!(
+                "{indent}   '{}' searches {place}: {result}{reason}",
+                self.resolver.loader(probe.loader).name
+            ));
             is_found = probe.path.find(name).is_some();
             if is_found {
                 break;

@@ -30,7 +30,7 @@ use std::sync::Arc;
 const CONTAINER: &str = "harness.Container";
 const LOADER_CLASS: &str = "harness.ScenarioLoader";
 /// The chunks that a loader takes before it has any class.
-const METASPACE_PER_LOADER: u64 = 2 << 10;
+const METASPACE_PER_LOADER: u64 = 3 << 10;
 
 /// Why an action did not finish.
 pub enum Failure {
@@ -119,7 +119,8 @@ pub struct Machine<'s> {
 impl<'s> Machine<'s> {
     pub fn boot(scenario: &'s Scenario) -> Machine<'s> {
         let jdk = Jdk::from_catalog(scenario.release);
-        let resolver = Resolver::new(&jdk, &jdk.modules.iter().collect_vec(), scenario.boot.clone());
+        let resolver =
+            Resolver::new(&jdk, &jdk.modules.iter().collect_vec(), scenario.boot.clone());
         let mut heap = JavaBuilder::for_release(scenario.release);
         let deployer = heap.boot_class(THREAD);
         let deployer = heap.thread(deployer, "main");
@@ -135,7 +136,10 @@ impl<'s> Machine<'s> {
             loader_ids: FxHashMap::default(),
             classes: FxHashMap::default(),
             constraints: Constraints::default(),
-            paths: units.iter().map(|unit| Arc::new(SearchPath::new(Origin::Own, unit.libraries.clone()))).collect(),
+            paths: units
+                .iter()
+                .map(|unit| Arc::new(SearchPath::new(Origin::Own, unit.libraries.clone())))
+                .collect(),
             current: vec![None; units.len()],
             deployments: units.iter().map(|_| Deployment::default()).collect(),
             deployer,
@@ -148,23 +152,39 @@ impl<'s> Machine<'s> {
         };
         for (name, loader) in [("Platform", LoaderId::PLATFORM), ("App", LoaderId::APP)] {
             let (class, base) = match (scenario.release, loader) {
-                (OLDEST_RELEASE, LoaderId::PLATFORM) => ("sun.misc.Launcher$ExtClassLoader".into(), "java.net.URLClassLoader"),
-                (OLDEST_RELEASE, _) => ("sun.misc.Launcher$AppClassLoader".into(), "java.net.URLClassLoader"),
-                _ => (format!("jdk.internal.loader.ClassLoaders${name}ClassLoader"), "jdk.internal.loader.BuiltinClassLoader"),
+                (OLDEST_RELEASE, LoaderId::PLATFORM) => {
+                    ("sun.misc.Launcher$ExtClassLoader".into(), "java.net.URLClassLoader")
+                }
+                (OLDEST_RELEASE, _) => {
+                    ("sun.misc.Launcher$AppClassLoader".into(), "java.net.URLClassLoader")
+                }
+                _ => (
+                    format!("jdk.internal.loader.ClassLoaders${name}ClassLoader"),
+                    "jdk.internal.loader.BuiltinClassLoader",
+                ),
             };
             let class = machine.heap.boot_class_with(&class, base, "");
             machine.make_loader_object(loader, class, None, 0);
         }
         machine.renew_workers();
-        (0..units.len()).filter(|&unit| units[unit].app.is_none()).for_each(|unit| _ = machine.new_loader(unit));
+        (0..units.len())
+            .filter(|&unit| units[unit].app.is_none())
+            .for_each(|unit| _ = machine.new_loader(unit));
         machine.collector.start_epoch(&mut machine.heap);
         machine
     }
 
     /// The first deployment, or a redeployment; then the requests, and a collection.
     pub fn run_cycle(&mut self, number: u32) -> Result<(), FileError> {
-        self.census = Cycle { cycle: number, classes_loaded: 0, classes_unloaded: 0, ..self.census };
-        let apps = self.scenario.units.iter().enumerate().filter_map(|(unit, table)| Some((unit, table.app.as_ref()?))).collect_vec();
+        self.census =
+            Cycle { cycle: number, classes_loaded: 0, classes_unloaded: 0, ..self.census };
+        let apps = self
+            .scenario
+            .units
+            .iter()
+            .enumerate()
+            .filter_map(|(unit, table)| Some((unit, table.app.as_ref()?)))
+            .collect_vec();
         let deploying = || apps.iter().filter(|(_, app)| number == 0 || app.redeploys);
         if number > 0 {
             deploying().rev().try_for_each(|&(unit, app)| self.undeploy(unit, app))?;
@@ -175,7 +195,8 @@ impl<'s> Machine<'s> {
         deploying().try_for_each(|&(unit, app)| self.deploy(unit, app))?;
         for request in 0..self.scenario.container.requests as usize {
             let worker = self.workers[request % self.workers.len()];
-            apps.iter().try_for_each(|&(unit, app)| self.run_phase(unit, app, Phase::Request, worker))?;
+            apps.iter()
+                .try_for_each(|&(unit, app)| self.run_phase(unit, app, Phase::Request, worker))?;
         }
         self.collect();
         Ok(())
@@ -204,7 +225,8 @@ impl<'s> Machine<'s> {
         if self.scenario.container.deregisters_drivers {
             self.deregister(unit, loader, Registry::Driver);
         }
-        let (object, main) = (self.loader_object(loader), std::mem::take(&mut self.deployments[unit]).main);
+        let (object, main) =
+            (self.loader_object(loader), std::mem::take(&mut self.deployments[unit]).main);
         object.into_iter().for_each(|object| self.heap.close(object));
         for (field, held) in [("DEPLOYED", main), ("LOADERS", object)] {
             let list = self.container_list(field);
@@ -213,24 +235,42 @@ impl<'s> Machine<'s> {
         Ok(())
     }
 
-    fn run_phase(&mut self, unit: usize, app: &'s App, phase: Phase, thread: Id) -> Result<(), FileError> {
+    fn run_phase(
+        &mut self,
+        unit: usize,
+        app: &'s App,
+        phase: Phase,
+        thread: Id,
+    ) -> Result<(), FileError> {
         let Some(loader) = self.current[unit] else { return Ok(()) };
         let generation = self.state(loader).generation;
-        for step in app.steps[phase as usize].iter().filter(|step| step.sentence.applies_to(generation)) {
-            let outcome = match self.act(Caller { unit, app, loader, thread, site: step.span.start }, &step.sentence.action) {
+        for step in
+            app.steps[phase as usize].iter().filter(|step| step.sentence.applies_to(generation))
+        {
+            let outcome = match self.act(
+                Caller { unit, app, loader, thread, site: step.span.start },
+                &step.sentence.action,
+            ) {
                 Ok(outcome) => outcome,
                 Err(Failure::Thrown(thrown)) => Some(thrown),
                 Err(Failure::File(error)) => return Err(error),
             };
             if outcome.is_some() || step.sentence.expected.is_some() {
-                self.observations.push(Observation { app: &self.scenario.units[unit].name, phase, step, outcome });
+                self.observations.push(Observation {
+                    app: &self.scenario.units[unit].name,
+                    phase,
+                    step,
+                    outcome,
+                });
             }
         }
         Ok(())
     }
 
     fn renew_workers(&mut self) {
-        std::mem::take(&mut self.workers).into_iter().for_each(|worker| self.heap.end_thread(worker));
+        std::mem::take(&mut self.workers)
+            .into_iter()
+            .for_each(|worker| self.heap.end_thread(worker));
         for number in 1..=self.scenario.container.threads {
             let class = self.heap.boot_class(THREAD);
             let worker = self.heap.thread(class, &format!("worker-{number}"));
@@ -249,8 +289,17 @@ impl<'s> Machine<'s> {
 
     fn new_loader(&mut self, unit: usize) -> LoaderId {
         let table = &self.scenario.units[unit];
-        let wires: FxHashMap<String, LoaderId> = table.imports.iter().map(|(package, from)| (package.clone(), self.resolve_target(*from))).collect();
-        let exporters = wires.values().sorted().dedup().filter_map(|&exporter| self.loader_object(exporter)).collect_vec();
+        let wires: FxHashMap<String, LoaderId> = table
+            .imports
+            .iter()
+            .map(|(package, from)| (package.clone(), self.resolve_target(*from)))
+            .collect();
+        let exporters = wires
+            .values()
+            .sorted()
+            .dedup()
+            .filter_map(|&exporter| self.loader_object(exporter))
+            .collect_vec();
         let delegation = match table.style {
             Style::ParentFirst => Delegation::ParentFirst,
             Style::Webapp => Delegation::Webapp { delegate: false, api: ServletApi::Jakarta },
@@ -258,9 +307,16 @@ impl<'s> Machine<'s> {
             Style::Osgi => Delegation::Bundle { imports: wires },
         };
         let parent = Some(self.resolve_target(table.parent));
-        let id = self.resolver.add(Loader { name: table.name.clone(), parent, delegation, paths: vec![self.paths[unit].clone()] });
-        let generation = self.current[unit].map_or(1, |previous| self.state(previous).generation + 1);
-        let class = self.heap.boot_class_with(LOADER_CLASS, "java.net.URLClassLoader", "wires kept");
+        let id = self.resolver.add(Loader {
+            name: table.name.clone(),
+            parent,
+            delegation,
+            paths: vec![self.paths[unit].clone()],
+        });
+        let generation =
+            self.current[unit].map_or(1, |previous| self.state(previous).generation + 1);
+        let class =
+            self.heap.boot_class_with(LOADER_CLASS, "java.net.URLClassLoader", "wires kept");
         let object = self.make_loader_object(id, class, Some(unit), generation);
         let wires = self.heap.list(&exporters);
         self.heap.set(object, "wires", wires);
@@ -270,14 +326,28 @@ impl<'s> Machine<'s> {
         id
     }
 
-    fn make_loader_object(&mut self, id: LoaderId, class: Id, unit: Option<usize>, generation: u32) -> Id {
+    fn make_loader_object(
+        &mut self,
+        id: LoaderId,
+        class: Id,
+        unit: Option<usize>,
+        generation: u32,
+    ) -> Id {
         let loader = self.resolver.loader(id);
         let parent = loader.parent.and_then(|parent| self.loader_object(parent));
         let object = self.heap.url_loader(class, Some(&loader.name), parent, &[]);
-        self.loaders.push(Some(LoaderState { object: Some(object), unit, generation, ..LoaderState::default() }));
+        self.loaders.push(Some(LoaderState {
+            object: Some(object),
+            unit,
+            generation,
+            ..LoaderState::default()
+        }));
         self.loader_ids.insert(object, id);
         self.hold_in_container("LOADERS", object);
-        if unit.and_then(|unit| self.scenario.units[unit].app.as_ref()).is_none_or(|app| !app.redeploys) {
+        if unit
+            .and_then(|unit| self.scenario.units[unit].app.as_ref())
+            .is_none_or(|app| !app.redeploys)
+        {
             self.collector.permanent_loaders.insert(object);
         }
         object
@@ -304,7 +374,10 @@ impl<'s> Machine<'s> {
                 self.census.metaspace_bytes -= METASPACE_PER_LOADER;
             }
         }
-        self.constraints.purge(|loader| self.loaders[loader.index()].is_some(), |class| self.heap.live_body(class).is_some());
+        self.constraints.purge(
+            |loader| self.loaders[loader.index()].is_some(),
+            |class| self.heap.live_body(class).is_some(),
+        );
     }
 
     /// What the JVM does before it gives up on an allocation.
@@ -325,8 +398,17 @@ impl<'s> Machine<'s> {
     /// The generations of each app whose loader still exists.
     pub fn survivors(&self) -> BTreeMap<String, Vec<u32>> {
         let units = &self.scenario.units;
-        let of_apps = self.loaders.iter().flatten().filter_map(|state| Some((&units[state.unit?], state.generation))).filter(|(unit, _)| unit.app.is_some());
-        of_apps.map(|(unit, generation)| (unit.name.to_string(), generation)).into_group_map().into_iter().collect()
+        let of_apps = self
+            .loaders
+            .iter()
+            .flatten()
+            .filter_map(|state| Some((&units[state.unit?], state.generation)))
+            .filter(|(unit, _)| unit.app.is_some());
+        of_apps
+            .map(|(unit, generation)| (unit.name.to_string(), generation))
+            .into_group_map()
+            .into_iter()
+            .collect()
     }
 
     fn act(&mut self, caller: Caller<'s>, action: &Action) -> Result<Option<Outcome>, Failure> {

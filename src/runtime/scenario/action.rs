@@ -87,7 +87,11 @@ pub enum Action {
     Deregister(Registry),
     StartTimer(Name, Name),
     StartThread(Name, Name),
-    SpawnThread { name: Name, context_loader: bool, access_context: bool },
+    SpawnThread {
+        name: Name,
+        context_loader: bool,
+        access_context: bool,
+    },
     ParkThread(Name, Value),
     /// A thread of the host's, and the class of its handler.
     GiveHandler(Name, Name),
@@ -166,7 +170,9 @@ const FORMS: &[(&str, Build)] = &[
     ("spawn thread NAME inheriting context-loader", |p| spawn(p, true, false)),
     ("spawn thread NAME inheriting access-context", |p| spawn(p, false, true)),
     ("park thread NAME holding VALUE", |p| Some(Action::ParkThread(p.name(0)?, p.value?))),
-    ("give thread NAME the exception handler CLASS", |p| Some(Action::GiveHandler(p.name(0)?, p.name(1)?))),
+    ("give thread NAME the exception handler CLASS", |p| {
+        Some(Action::GiveHandler(p.name(0)?, p.name(1)?))
+    }),
     ("stop threads", |_| Some(Action::StopThreads)),
     ("keep context-loader", |_| Some(Action::KeepContextLoader)),
     ("attach VALUE to CLASS", |p| Some(Action::Attach(p.value.clone()?, p.name(0)?))),
@@ -176,7 +182,8 @@ const FORMS: &[(&str, Build)] = &[
     ("resolve CLASS from a host loader", |p| Some(Action::ResolveFromHost(p.name(0)?))),
 ];
 
-const VALUE_WORDS: [&str; 9] = ["new", "class", "loader", "lambda", "text", "null", "field", "soft", "weak"];
+const VALUE_WORDS: [&str; 9] =
+    ["new", "class", "loader", "lambda", "text", "null", "field", "soft", "weak"];
 const KEYWORDS: &str = "abstract assert boolean break byte case catch char class const continue default do double \
     else enum extends false final finally float for goto if implements import instanceof int interface long native \
     new null package private protected public return short static strictfp super switch synchronized this throw \
@@ -184,7 +191,9 @@ const KEYWORDS: &str = "abstract assert boolean break byte case catch char class
 
 pub fn is_identifier(word: &str) -> bool {
     let is_letter = |c: char| c.is_alphabetic() || matches!(c, '_' | '$');
-    word.starts_with(is_letter) && word.chars().all(|c| is_letter(c) || c.is_ascii_digit()) && !KEYWORDS.split_whitespace().contains(&word)
+    word.starts_with(is_letter)
+        && word.chars().all(|c| is_letter(c) || c.is_ascii_digit())
+        && !KEYWORDS.split_whitespace().contains(&word)
 }
 
 /// Classes in the unnamed package cannot be used from Java source in another.
@@ -213,15 +222,19 @@ impl<'a> Words<'a> {
     }
 
     fn class(&mut self) -> Result<Name, &'static str> {
-        self.take_if(|word| is_class_name(word).then(|| word.into())).ok_or("a class with its package, such as shop.Cart")
+        self.take_if(|word| is_class_name(word).then(|| word.into()))
+            .ok_or("a class with its package, such as shop.Cart")
     }
 
     fn field(&mut self) -> Result<Field, &'static str> {
         let parse = |word: &str| {
-            let (class, name) = word.rsplit_once(['.', '#']).filter(|(class, name)| is_class_name(class) && is_identifier(name))?;
+            let (class, name) = word
+                .rsplit_once(['.', '#'])
+                .filter(|(class, name)| is_class_name(class) && is_identifier(name))?;
             Some(Field { class: class.into(), name: name.into() })
         };
-        self.take_if(parse).ok_or("a static field with its class and package, such as host.Registry.LISTENERS")
+        self.take_if(parse)
+            .ok_or("a static field with its class and package, such as host.Registry.LISTENERS")
     }
 
     fn ty(&mut self) -> Result<Type, &'static str> {
@@ -234,17 +247,24 @@ impl<'a> Words<'a> {
 
     fn value(&mut self, depth: usize) -> Result<Value, &'static str> {
         const EXPECTED: &str = "a value: new TYPE, class TYPE, field FIELD, loader, lambda, text, null, soft VALUE or weak VALUE";
-        Ok(match self.take_if(|word| (depth < DEEPEST_VALUE && VALUE_WORDS.contains(&word)).then_some(word)).ok_or(EXPECTED)? {
-            "new" => Value::New(self.ty()?),
-            "class" => Value::Class(self.ty()?),
-            "field" => Value::Field(self.field()?),
-            "soft" => Value::Soft(Box::new(self.value(depth + 1)?)),
-            "weak" => Value::Weak(Box::new(self.value(depth + 1)?)),
-            "loader" => Value::Loader,
-            "lambda" => Value::Lambda,
-            "text" => Value::Text,
-            _ => Value::Null,
-        })
+        Ok(
+            match self
+                .take_if(|word| {
+                    (depth < DEEPEST_VALUE && VALUE_WORDS.contains(&word)).then_some(word)
+                })
+                .ok_or(EXPECTED)?
+            {
+                "new" => Value::New(self.ty()?),
+                "class" => Value::Class(self.ty()?),
+                "field" => Value::Field(self.field()?),
+                "soft" => Value::Soft(Box::new(self.value(depth + 1)?)),
+                "weak" => Value::Weak(Box::new(self.value(depth + 1)?)),
+                "loader" => Value::Loader,
+                "lambda" => Value::Lambda,
+                "text" => Value::Text,
+                _ => Value::Null,
+            },
+        )
     }
 
     /// `Err` says what was expected.
@@ -253,7 +273,9 @@ impl<'a> Words<'a> {
         for word in form.split(' ') {
             match word {
                 "CLASS" => parts.names.push(self.class()?),
-                "NAME" | "LOADER" => parts.names.push(self.take_if(|name| Some(name.trim_matches('\'').into())).ok_or("a name")?),
+                "NAME" | "LOADER" => parts.names.push(
+                    self.take_if(|name| Some(name.trim_matches('\'').into())).ok_or("a name")?,
+                ),
                 "FIELD" => parts.field = Some(self.field()?),
                 "TYPE" => parts.ty = Some(self.ty()?),
                 "VALUE" => parts.value = Some(self.value(0)?),
@@ -278,7 +300,8 @@ fn words(text: &str) -> Vec<&str> {
 fn generations(list: &str) -> Option<Vec<RangeInclusive<u32>>> {
     let range = |item: &str| {
         let (first, last) = item.split_once('-').unwrap_or((item, item));
-        Some(first.trim().parse().ok()?..=last.trim().parse().ok()?).filter(|range| *range.start() > 0 && !range.is_empty())
+        Some(first.trim().parse().ok()?..=last.trim().parse().ok()?)
+            .filter(|range| *range.start() > 0 && !range.is_empty())
     };
     list.split(',').map(range).collect()
 }
@@ -291,14 +314,21 @@ impl Sentence {
         let only = all[..arrow].windows(2).position(|pair| pair == ["only", "in"]).unwrap_or(arrow);
         let generations = match all[only..arrow] {
             [] => Vec::new(),
-            [_, _, "generation" | "generations", ref list @ ..] => generations(&list.join(" ")).ok_or("expected generations such as `1` or `1, 3-5`")?,
+            [_, _, "generation" | "generations", ref list @ ..] => generations(&list.join(" "))
+                .ok_or("expected generations such as `1` or `1, 3-5`")?,
             _ => return Err("expected `only in generation N`".into()),
         };
-        Ok(Sentence { action: action(&all[..only])?, text: all[..only].join(" "), generations, expected })
+        Ok(Sentence {
+            action: action(&all[..only])?,
+            text: all[..only].join(" "),
+            generations,
+            expected,
+        })
     }
 
     pub fn applies_to(&self, generation: u32) -> bool {
-        self.generations.is_empty() || self.generations.iter().any(|range| range.contains(&generation))
+        self.generations.is_empty()
+            || self.generations.iter().any(|range| range.contains(&generation))
     }
 }
 
@@ -315,13 +345,22 @@ fn action(all: &[&str]) -> Result<Action, String> {
     let left = nearest[0].0;
     let word = all.get(all.len() - left).copied().unwrap_or("");
     let wants_value = nearest.iter().any(|failure| failure.2.starts_with("a value"));
-    let candidates = nearest.iter().map(|failure| failure.2).chain(VALUE_WORDS.into_iter().filter(|_| wants_value));
+    let candidates = nearest
+        .iter()
+        .map(|failure| failure.2)
+        .chain(VALUE_WORDS.into_iter().filter(|_| wants_value));
     let hint = did_you_mean(word, candidates);
     if left == all.len() {
-        let verbs = FORMS.iter().filter_map(|form| form.0.split(' ').next()).sorted().dedup().join(", ");
-        return Err(format!("unknown action `{word}`{}", if hint.is_empty() { format!("; an action starts with one of: {verbs}") } else { hint }));
+        let verbs =
+            FORMS.iter().filter_map(|form| form.0.split(' ').next()).sorted().dedup().join(", ");
+        return Err(format!(
+            "unknown action `{word}`{}",
+            if hint.is_empty() { format!("; an action starts with one of: {verbs}") } else { hint }
+        ));
     }
-    let quote = |expected: &str| if expected.contains(' ') { expected.into() } else { format!("`{expected}`") };
+    let quote = |expected: &str| {
+        if expected.contains(' ') { expected.into() } else { format!("`{expected}`") }
+    };
     let expected = nearest.iter().map(|failure| quote(failure.2)).unique().join(" or ");
     let found = if word.is_empty() { String::new() } else { format!(", found `{word}`") };
     Err(format!("expected {expected}{found}{hint} (as in `{}`)", nearest[0].1))
@@ -341,8 +380,19 @@ impl Action {
     pub fn value(&self) -> Option<&Value> {
         use Action::*;
         match self {
-            Cast(value, _) | InstanceOf(value, _) | Describe(value) | Make(value) | Set(_, value) | Add(value, _) | Cache(value, _)
-            | SetLocal(_, value) | AddLocal(value, _) | ParkThread(_, value) | Attach(value, _) | KeepInLoader(value) | HoldNatively(value) => Some(value),
+            Cast(value, _)
+            | InstanceOf(value, _)
+            | Describe(value)
+            | Make(value)
+            | Set(_, value)
+            | Add(value, _)
+            | Cache(value, _)
+            | SetLocal(_, value)
+            | AddLocal(value, _)
+            | ParkThread(_, value)
+            | Attach(value, _)
+            | KeepInLoader(value)
+            | HoldNatively(value) => Some(value),
             _ => None,
         }
     }

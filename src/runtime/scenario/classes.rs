@@ -66,9 +66,16 @@ fn parse(text: &str) -> Option<ClassInfo> {
         ["implements", interfaces @ ..] => (None, interfaces),
         _ => return None,
     };
-    let is_valid = words[..1].iter().chain(&superclass).chain(interfaces).all(|name| is_class_name(name)) && interfaces.iter().all_unique();
+    let is_valid =
+        words[..1].iter().chain(&superclass).chain(interfaces).all(|name| is_class_name(name))
+            && interfaces.iter().all_unique();
     let interfaces = interfaces.iter().map(|&name| name.into()).collect();
-    is_valid.then(|| ClassInfo { superclass: superclass.map(Into::into), interfaces, is_interface, ..ClassInfo::plain(words[0]) })
+    is_valid.then(|| ClassInfo {
+        superclass: superclass.map(Into::into),
+        interfaces,
+        is_interface,
+        ..ClassInfo::plain(words[0])
+    })
 }
 
 fn supertypes(class: &ClassInfo) -> impl Iterator<Item = &Name> {
@@ -83,7 +90,11 @@ impl Classes {
         let name = class.name.clone();
         match self.0.get(&name).map(|known| &*known.info) {
             Some(known) if is_bare(&class) || *known == class => {}
-            Some(known) if !is_bare(known) => return Err(format!("{name} is declared differently elsewhere; all copies of a class have one declaration")),
+            Some(known) if !is_bare(known) => {
+                return Err(format!(
+                    "{name} is declared differently elsewhere; all copies of a class have one declaration"
+                ));
+            }
             _ => self.add(class),
         }
         Ok(name)
@@ -91,28 +102,51 @@ impl Classes {
 
     pub fn add(&mut self, class: ClassInfo) {
         let (fields, roles, takes) = Default::default();
-        self.0.insert(class.name.clone(), Declared { info: Arc::new(class), fields, roles, takes, is_only_loaded: false });
+        self.0.insert(
+            class.name.clone(),
+            Declared { info: Arc::new(class), fields, roles, takes, is_only_loaded: false },
+        );
     }
 
     pub fn check_supertypes(&self, name: &str) -> Result<(), String> {
         let class = &self.0[name].info;
-        for (supertype, is_superclass) in supertypes(class).map(|name| (name, Some(name) == class.superclass.as_ref())) {
+        for (supertype, is_superclass) in
+            supertypes(class).map(|name| (name, Some(name) == class.superclass.as_ref()))
+        {
             let declared = self.usable(supertype)?;
             if declared.info.is_interface == is_superclass {
-                return Err(format!("{supertype} is {}an interface", if is_superclass { "" } else { "not " }));
+                return Err(format!(
+                    "{supertype} is {}an interface",
+                    if is_superclass { "" } else { "not " }
+                ));
             }
         }
         let mut level = BTreeSet::from([&class.name]);
         for _ in 0..=DEEPEST_HIERARCHY {
-            level = level.iter().filter_map(|&name| self.0.get(name)).flat_map(|class| supertypes(&class.info)).collect();
+            level = level
+                .iter()
+                .filter_map(|&name| self.0.get(name))
+                .flat_map(|class| supertypes(&class.info))
+                .collect();
         }
-        if level.is_empty() { Ok(()) } else { Err(format!("the supertypes of {name} form a cycle, or are more than {DEEPEST_HIERARCHY} deep")) }
+        if level.is_empty() {
+            Ok(())
+        } else {
+            Err(format!(
+                "the supertypes of {name} form a cycle, or are more than {DEEPEST_HIERARCHY} deep"
+            ))
+        }
     }
 
     fn usable(&self, name: &str) -> Result<&Declared, String> {
         match self.0.get(name) {
-            None => Err(format!("{name} is not declared in any `classes` list{}", did_you_mean(name, self.0.keys().map(|name| &**name)))),
-            Some(class) if class.is_only_loaded => Err(format!("{name} is in a package of the JDK's or in a patch, so it can only be loaded")),
+            None => Err(format!(
+                "{name} is not declared in any `classes` list{}",
+                did_you_mean(name, self.0.keys().map(|name| &**name))
+            )),
+            Some(class) if class.is_only_loaded => Err(format!(
+                "{name} is in a package of the JDK's or in a patch, so it can only be loaded"
+            )),
             Some(class) => Ok(class),
         }
     }
@@ -126,15 +160,22 @@ impl Classes {
 
     /// Notes what an action needs of each class. `files` are the scenario's real libraries.
     pub fn prepare_for(&mut self, action: &Action, files: &[Arc<Library>]) -> Result<(), String> {
-        let is_real = |classes: &Classes, name: &str| !classes.0.contains_key(name) && files.iter().any(|library| library.contains(name));
-        let exists = |classes: &Classes, name: &str| if is_real(classes, name) { Ok(()) } else { classes.usable(name).map(drop) };
+        let is_real = |classes: &Classes, name: &str| {
+            !classes.0.contains_key(name) && files.iter().any(|library| library.contains(name))
+        };
+        let exists = |classes: &Classes, name: &str| {
+            if is_real(classes, name) { Ok(()) } else { classes.usable(name).map(drop) }
+        };
         let plays = |classes: &mut Classes, name: &str, role: Option<Role>| match role {
             _ if is_real(classes, name) => Ok(()),
             Some(role) => classes.give_role(name, role),
             None => classes.concrete(name).map(drop),
         };
         match action.value().map(Value::innermost) {
-            Some(Value::New(Type { class, hidden: Some(_) }) | Value::Class(Type { class, hidden: Some(_) })) => _ = self.concrete(class)?,
+            Some(
+                Value::New(Type { class, hidden: Some(_) })
+                | Value::Class(Type { class, hidden: Some(_) }),
+            ) => _ = self.concrete(class)?,
             Some(Value::New(ty)) => plays(self, &ty.class, None)?,
             Some(Value::Class(ty)) => exists(self, &ty.class)?,
             Some(Value::Field(field)) => self.give_field(field, FieldType::Object)?,
@@ -142,7 +183,9 @@ impl Classes {
         }
         match action {
             Action::DefineAgain(class) => self.usable(class).map(drop),
-            Action::Cast(_, class) | Action::InstanceOf(_, class) | Action::ResolveFromHost(class) => exists(self, class),
+            Action::Cast(_, class)
+            | Action::InstanceOf(_, class)
+            | Action::ResolveFromHost(class) => exists(self, class),
             Action::Pass(argument, callee) => {
                 self.concrete(argument)?;
                 self.concrete(callee).map(|callee| _ = callee.takes.insert(argument.clone()))
@@ -156,7 +199,9 @@ impl Classes {
             Action::Register(Registry::Driver, class) => plays(self, class, Some(Role::Driver)),
             Action::Register(Registry::Handler, class) => plays(self, class, Some(Role::Handler)),
             Action::Register(Registry::Provider, class) => plays(self, class, Some(Role::Provider)),
-            Action::Register(_, class) | Action::StartThread(_, class) => plays(self, class, Some(Role::Runnable)),
+            Action::Register(_, class) | Action::StartThread(_, class) => {
+                plays(self, class, Some(Role::Runnable))
+            }
             Action::GiveHandler(_, class) => plays(self, class, Some(Role::ExceptionHandler)),
             Action::StartTimer(_, class) => plays(self, class, Some(Role::TimerTask)),
             _ => Ok(()),
@@ -166,14 +211,28 @@ impl Classes {
     /// For an action that only removes, once every field has been seen.
     pub fn check_removal(&self, action: &Action) -> Result<(), String> {
         let (field, types, hint) = match action {
-            Action::Remove(field) => (field, [FieldType::List, FieldType::WeakMap], "no action adds to or caches in"),
-            Action::RemoveLocal(field) => (field, [FieldType::ThreadLocal, FieldType::ThreadLocalList], "no action uses the thread-local"),
+            Action::Remove(field) => {
+                (field, [FieldType::List, FieldType::WeakMap], "no action adds to or caches in")
+            }
+            Action::RemoveLocal(field) => (
+                field,
+                [FieldType::ThreadLocal, FieldType::ThreadLocalList],
+                "no action uses the thread-local",
+            ),
             _ => return Ok(()),
         };
         let fields = &self.usable(&field.class)?.fields;
         match fields.get(&field.name) {
             Some(ty) if types.contains(ty) => Ok(()),
-            _ => Err(format!("{hint} {}.{}{}", field.class, field.name, did_you_mean(&field.name, fields.keys().filter(|&name| *name != field.name).map(|name| &**name)))),
+            _ => Err(format!(
+                "{hint} {}.{}{}",
+                field.class,
+                field.name,
+                did_you_mean(
+                    &field.name,
+                    fields.keys().filter(|&name| *name != field.name).map(|name| &**name)
+                )
+            )),
         }
     }
 
@@ -186,15 +245,28 @@ impl Classes {
             FieldType::ThreadLocal => "a thread-local",
             FieldType::ThreadLocalList => "a thread-local list",
         };
-        if known == ty { Ok(()) } else { Err(format!("{} is {} here, and {} in an earlier action", field.name, describe(ty), describe(known))) }
+        if known == ty {
+            Ok(())
+        } else {
+            Err(format!(
+                "{} is {} here, and {} in an earlier action",
+                field.name,
+                describe(ty),
+                describe(known)
+            ))
+        }
     }
 
     fn give_role(&mut self, name: &str, role: Role) -> Result<(), String> {
-        let is_extended = role.needs_superclass() && self.0.values().any(|class| class.info.superclass.as_deref() == Some(name));
+        let is_extended = role.needs_superclass()
+            && self.0.values().any(|class| class.info.superclass.as_deref() == Some(name));
         let class = self.concrete(name)?;
-        let has_superclass = class.info.superclass.is_some() || class.roles.iter().any(|other| *other != role && other.needs_superclass());
+        let has_superclass = class.info.superclass.is_some()
+            || class.roles.iter().any(|other| *other != role && other.needs_superclass());
         if role.needs_superclass() && (has_superclass || is_extended) {
-            return Err(format!("{name} must extend a class of the JDK for this; use a class with no other superclass, subclass or such use"));
+            return Err(format!(
+                "{name} must extend a class of the JDK for this; use a class with no other superclass, subclass or such use"
+            ));
         }
         class.roles.insert(role);
         Ok(())

@@ -7,8 +7,8 @@ pub mod classes;
 mod file;
 mod read;
 
-pub use read::package_for;
 pub use file::{Expectations, Style};
+pub use read::package_for;
 
 use super::files::Library;
 use super::search::BootPaths;
@@ -140,8 +140,11 @@ impl Scenario {
 pub fn parse_size(text: &str) -> Result<u64, &'static str> {
     let text = text.trim().to_lowercase();
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let shift = ["", "k", "m", "g"].iter().position(|prefix| ["", "b", "ib"].iter().any(|suffix| unit.trim() == format!("{prefix}{suffix}")));
+    let shift = ["", "k", "m", "g"].iter().position(|prefix| {
+        ["", "b", "ib"].iter().any(|suffix| unit.trim() == format!("{prefix}{suffix}"))
+    });
     let number: Option<f64> = text[..text.len() - unit.len()].parse().ok();
-    let bytes = number.zip(shift).map(|(number, shift)| (number * (1u64 << (10 * shift)) as f64) as u64);
+    let bytes =
+        number.zip(shift).map(|(number, shift)| (number * (1u64 << (10 * shift)) as f64) as u64);
     bytes.filter(|&bytes| bytes <= 1 << 44).ok_or("expected a size such as 256m")
 }

@@ -7,7 +7,8 @@ use crate::analysis::LeakOptions;
 use crate::report::LeakReport;
 
 fn parse(text: &str) -> Scenario {
-    Scenario::parse("test.toml", text, &Overrides::default()).unwrap_or_else(|error| panic!("{error}\n{text}"))
+    Scenario::parse("test.toml", text, &Overrides::default())
+        .unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 /// Runs a scenario, all of whose expectations must hold.
