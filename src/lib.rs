@@ -31,10 +31,12 @@ pub use analysis::{
 pub use causes::{Kind, Rules};
 pub use heap::{Heap, Progress, Stage};
 pub use hprof::ReadError;
-pub use jvm::{default_java_home, default_tomcat_home};
+pub use jvm::{
+    Control, JvmError, Redeploy, RunningJvm, Subject, default_java_home, default_tomcat_home,
+};
 pub use report::{
-    ClassCopies, ClassPathReport, Cycle, DumpFacts, Event, Finding, Forecast, Gate, LeakError,
-    LeakReport, PathEntry, Problem, Run, TextOptions, Totals,
+    Accepted, Baseline, ClassCopies, ClassPathReport, Cycle, DumpFacts, Event, Finding, Forecast,
+    Gate, LeakError, LeakReport, PathEntry, Problem, Run, TextOptions, Totals,
 };
 pub use runtime::{
     ClassPathError, ClassPathQuery, EmitError, FileError, Java, Overrides, Scenario, Simulated,

@@ -12,6 +12,7 @@ const MOST_AFTER_OUT_OF_MEMORY: usize = 10_000;
 
 /// What came before a dump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Collection {
     /// A full collection, so every object in the dump was held by something.
@@ -38,6 +39,7 @@ impl Collection {
             });
         match dead {
             _ if heap.facts.damage.is_some() => Collection::Unclear,
+            _ if heap.facts.follows_collection => Collection::Full,
             ..MOST_AFTER_OUT_OF_MEMORY if ran_out_of_memory => Collection::Full,
             // ZGC and Shenandoah leave garbage out of any dump, yet keep dead loaders in it.
             _ if heap.facts.in_traversal_order || ran_out_of_memory => Collection::Unclear,

@@ -56,6 +56,7 @@ pub struct Leaks {
 
 /// One class loader, with the loaders that are part of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LoaderReport {
     /// The HPROF object id.
@@ -86,6 +87,12 @@ pub struct LoaderReport {
     pub complete: bool,
     /// What holds it.
     pub pins: Vec<Pin>,
+    /// The dump that it is in, in a report on several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dump: Option<String>,
+    /// Its name and hash code, which unlike its id are the same in a later dump. From JDK 11.
+    #[serde(skip)]
+    pub(crate) identity: Option<String>,
 }
 
 pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, UnknownLoader> {
@@ -116,6 +123,9 @@ pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, UnknownLo
             retained_bytes: fate.map_or(0, |fate| fate.retained_bytes),
             complete: fate.is_none_or(|fate| fate.complete),
             pins,
+            dump: None,
+            identity: fate
+                .and_then(|_| loader.object.get("java.lang.ClassLoader", "nameAndId")?.text()),
         }
     };
     Ok(Leaks {

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 /// What has become of a class loader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// Stale and strongly held; or stale, without a path, and it survived a full collection.

@@ -1,7 +1,7 @@
 //! `leakpin classpath`.
 
 use super::Exit;
-use super::output::{Format, Output};
+use super::output::Output;
 use anyhow::Context;
 use leakpin::{ClassPathQuery, Java};
 use std::path::PathBuf;
@@ -50,6 +50,7 @@ pub fn release(text: &str) -> Result<u32, &'static str> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
+    let is_json = arguments.output.is_json()?;
     let destination = arguments.output.open(&arguments.war)?;
     let installed = || arguments.java_home.or_else(leakpin::default_java_home).map(Java::Home);
     let java = arguments.java_version.map(Java::Release).or_else(installed);
@@ -60,9 +61,12 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
     (query.flags, query.war, query.which) = (arguments.flags, arguments.war, arguments.which);
     query.class_path_variable = std::env::var("CLASSPATH").ok();
     let report = query.run()?;
-    destination.write(|out| match arguments.output.format {
-        Format::Text => report.write_text(out, arguments.output.text_options()),
-        Format::Json => super::output::json(out, &report),
+    destination.write(|out| {
+        if is_json {
+            super::output::json(out, &report)
+        } else {
+            report.write_text(out, arguments.output.text_options())
+        }
     })?;
     Ok(Exit::Done)
 }

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::output::{Destination, Format, Output};
-use leakpin::{Gate, LeakOptions, LeakReport};
+use leakpin::{Baseline, Gate, LeakOptions, LeakReport};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -15,6 +15,12 @@ pub struct LeakArguments {
     /// As --check, and count softly held loaders as leaks
     #[arg(long)]
     fail_on_soft: bool,
+    /// As --check, and let the findings in this file pass
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Record the findings in this file as accepted, keeping the reasons that it has
+    #[arg(long, value_name = "FILE")]
+    write_baseline: Option<PathBuf>,
     /// Treat these loaders as stale: an id, a name or a class, with * for any text
     #[arg(long, value_name = "LOADER")]
     stale: Vec<String>,
@@ -29,31 +35,66 @@ pub struct LeakArguments {
     values: bool,
 }
 
+/// Everything that the options name, read and checked before any long work.
+pub struct Prepared<'a> {
+    arguments: &'a LeakArguments,
+    pub options: LeakOptions,
+    pub destination: Destination,
+    baseline: Option<Baseline>,
+    /// The baseline to write, and what its file holds now.
+    update: Option<(Destination, Baseline)>,
+}
+
 impl LeakArguments {
-    /// Reads the files that the options name, and checks the destination, before any long work.
     pub fn prepare<'a>(
         &'a self,
         inputs: impl IntoIterator<Item = &'a PathBuf>,
-    ) -> anyhow::Result<(LeakOptions, Destination)> {
-        let destination = self.output.open(self.rules.iter().chain(inputs))?;
+    ) -> anyhow::Result<Prepared<'a>> {
+        let inputs: Vec<&PathBuf> = self.rules.iter().chain(inputs).collect();
+        let destination = self
+            .output
+            .open(inputs.iter().copied().chain(&self.baseline).chain(&self.write_baseline))?;
         let mut options = LeakOptions::default();
         (options.stale, options.live, options.values) =
             (self.stale.clone(), self.live.clone(), self.values);
         self.rules.iter().try_for_each(|file| options.rules.add_file(file))?;
-        Ok((options, destination))
+        let update = |file: &PathBuf| {
+            let has_text =
+                std::fs::metadata(file).is_ok_and(|file| file.is_file() && file.len() > 0);
+            anyhow::Ok((
+                Destination::file(file, inputs.iter().copied())?,
+                if has_text { Baseline::open(file)? } else { Baseline::default() },
+            ))
+        };
+        let (baseline, update) = (
+            self.baseline.as_ref().map(Baseline::open).transpose()?,
+            self.write_baseline.as_ref().map(update).transpose()?,
+        );
+        Ok(Prepared { arguments: self, options, destination, baseline, update })
     }
+}
 
-    pub fn finish(&self, report: &LeakReport, destination: Destination) -> anyhow::Result<Exit> {
-        destination.write(|out| match self.output.format {
-            Format::Text => report.write_text(out, self.output.text_options()),
-            Format::Json => super::output::json(out, report),
+impl Prepared<'_> {
+    pub fn finish(self, mut report: LeakReport) -> anyhow::Result<Exit> {
+        let LeakArguments { output, check, fail_on_soft, .. } = self.arguments;
+        self.baseline.iter().for_each(|baseline| report.apply(baseline));
+        self.destination.write(|out| match output.format {
+            Format::Text => report.write_text(out, output.text_options()),
+            Format::Json => super::output::json(out, &report),
+            Format::Junit => report.write_junit(out, *fail_on_soft),
+            Format::Markdown => report.write_markdown(out, output.text_options()),
         })?;
         if let Some(damage) = &report.dump.damage {
-            anstream::eprintln!("warning: the report is partial: {damage}");
+            let unwritten =
+                if self.update.is_some() { ", and no baseline was written" } else { "" };
+            anstream::eprintln!("warning: the report is partial{unwritten}: {damage}");
             return Ok(Exit::Incomplete);
         }
-        let checks = self.check || self.fail_on_soft;
-        Ok(match report.gate(self.fail_on_soft) {
+        if let Some((file, old)) = self.update {
+            file.write(|out| out.write_all(old.updated(&report).to_toml().as_bytes()))?;
+        }
+        let checks = *check || *fail_on_soft || self.baseline.is_some();
+        Ok(match report.gate(*fail_on_soft) {
             Gate::Fail if checks => Exit::Leak,
             Gate::Undecided if checks => Exit::Incomplete,
             _ => Exit::Done,

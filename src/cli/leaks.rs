@@ -2,28 +2,54 @@
 
 use super::Exit;
 use super::gate::LeakArguments;
+use super::live::{LiveArguments, Session};
 use super::progress::Progress;
 use anyhow::Context;
-use leakpin::{Heap, LeakOptions, LeakReport};
+use itertools::Itertools;
+use leakpin::{Heap, LeakOptions, LeakReport, RunningJvm};
 use std::path::{Path, PathBuf};
 
 pub const EXAMPLES: &str = "\
 Examples:
   leakpin leaks heap.hprof
   leakpin leaks heap.hprof.gz --check --format json --output leaks.json
+  leakpin leaks node*.hprof --baseline leaks.toml
+  leakpin leaks --pid 4242
   leakpin leaks heap.hprof --stale 'plugin-*' --live 0x7f3a81c28";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// An HPROF heap dump, plain or gzipped
-    dump: PathBuf,
+    /// HPROF heap dumps, plain or gzipped; the findings of several are merged
+    #[arg(value_name = "DUMP", required_unless_present = "pid", conflicts_with_all = ["pid", "java_home", "keep_dump", "timeout"])]
+    dumps: Vec<PathBuf>,
+    /// Dump and analyse this running JVM, which pauses for the dump
+    #[arg(long)]
+    pid: Option<u32>,
     #[command(flatten)]
     leaks: LeakArguments,
+    #[command(flatten)]
+    live: LiveArguments,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
-    let (options, destination) = arguments.leaks.prepare([&arguments.dump])?;
-    arguments.leaks.finish(&analyse(&arguments.dump, &options)?, destination)
+    let live = &arguments.live;
+    let gate = arguments.leaks.prepare(arguments.dumps.iter().chain(&live.keep_dump))?;
+    let report = match (arguments.pid, &arguments.dumps[..]) {
+        (Some(pid), _) => {
+            let session = Session::start(live, [])?;
+            RunningJvm::find(pid, live.java_home.as_deref(), session.control)?
+                .leaks(&gate.options, live.keep_dump.as_deref())?
+        }
+        (None, [dump]) => analyse(dump, &gate.options)?,
+        (None, dumps) => {
+            let named = |dump: &PathBuf| {
+                anyhow::Ok((dump.display().to_string(), analyse(dump, &gate.options)?))
+            };
+            let reports: Vec<_> = dumps.iter().unique().map(named).try_collect()?;
+            LeakReport::merge(reports).context("no dump was given")?
+        }
+    };
+    gate.finish(report)
 }
 
 pub fn analyse(dump: &Path, options: &LeakOptions) -> anyhow::Result<LeakReport> {

@@ -3,8 +3,10 @@
 mod classpath;
 mod gate;
 mod leaks;
+mod live;
 mod output;
 mod progress;
+mod redeploy;
 mod simulate;
 
 use clap::{Parser, Subcommand};
@@ -12,9 +14,9 @@ use std::process::ExitCode;
 
 const EXIT_CODES: &str = "\
 Exit codes:
-  0  The command did its job. With --check: no leak.
+  0  The command did its job. With --check: no leak outside the baseline.
   1  With --check: a leak.
-  2  Bad usage, or input that cannot be read.
+  2  Bad usage, input that cannot be read, or a run that failed.
   3  The input is incomplete, so the report is partial; or --check cannot decide.";
 
 #[derive(Parser)]
@@ -32,6 +34,9 @@ enum Command {
     /// Redeploy apps in the built-in runtime, with no Java, and report what leaks
     #[command(after_help = format!("{}\n\n{EXIT_CODES}", simulate::EXAMPLES))]
     Simulate(simulate::Arguments),
+    /// Redeploy a real WAR or plugin on a real JVM, and report what leaks
+    #[command(after_help = format!("{}\n\n{EXIT_CODES}", redeploy::EXAMPLES))]
+    Redeploy(redeploy::Arguments),
     /// Say which copy of a class wins, and which copies will clash
     #[command(after_help = classpath::EXAMPLES)]
     Classpath(classpath::Arguments),
@@ -48,6 +53,7 @@ enum Exit {
 pub fn run() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Leaks(arguments) => leaks::run(arguments),
+        Command::Redeploy(arguments) => redeploy::run(arguments),
         Command::Simulate(arguments) => simulate::run(arguments),
         Command::Classpath(arguments) => classpath::run(arguments),
     };

@@ -11,6 +11,8 @@ use tempfile::NamedTempFile;
 pub enum Format {
     Text,
     Json,
+    Junit,
+    Markdown,
 }
 
 #[derive(clap::Args)]
@@ -33,6 +35,14 @@ pub struct Destination {
 }
 
 impl Output {
+    /// For a report that has only the first two formats.
+    pub fn is_json(&self) -> anyhow::Result<bool> {
+        match self.format {
+            Format::Text | Format::Json => Ok(self.format == Format::Json),
+            _ => bail!("this report comes only as text or json"),
+        }
+    }
+
     /// A narrow terminal gets narrower text. Anything else gets the same bytes every time.
     pub fn text_options(&self) -> TextOptions {
         let mut options = TextOptions::default();

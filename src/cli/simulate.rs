@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::gate::LeakArguments;
-use super::output::{Destination, Format};
+use super::output::Destination;
 use super::progress::Progress;
 use anyhow::{Context, bail};
 use leakpin::{Overrides, Scenario};
@@ -25,10 +25,10 @@ pub struct Arguments {
     #[arg(long, conflicts_with_all = ["scenario", "from_dump"])]
     list: bool,
     /// Print a bundled scenario's TOML, to start your own from
-    #[arg(long, requires = "scenario", conflicts_with_all = ["emit_java", "dump", "trace", "check"])]
+    #[arg(long, requires = "scenario", conflicts_with_all = ["emit_java", "dump", "trace", "check", "baseline", "write_baseline"])]
     print: bool,
     /// Draft a scenario that reproduces this heap dump's leaks
-    #[arg(long, value_name = "DUMP", conflicts_with_all = ["scenario", "emit_java", "dump", "trace", "check", "format"])]
+    #[arg(long, value_name = "DUMP", conflicts_with_all = ["scenario", "emit_java", "dump", "trace", "check", "baseline", "write_baseline", "format"])]
     from_dump: Option<PathBuf>,
     /// Also write a Java program that does the same on a real JVM, into a new folder
     #[arg(long, value_name = "DIR")]
@@ -54,16 +54,16 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
     let inputs = || arguments.scenario.iter().chain(&arguments.from_dump);
-    let (options, destination) = arguments.leaks.prepare(inputs().chain(&arguments.dump))?;
+    let gate = arguments.leaks.prepare(inputs().chain(&arguments.dump))?;
     if let Some(dump) = &arguments.from_dump {
-        let report = super::leaks::analyse(dump, &options)?;
+        let report = super::leaks::analyse(dump, &gate.options)?;
         let draft = report.draft_scenario().with_context(|| {
             format!(
                 "no loader in {} has leaked or is held softly, so there is nothing to reproduce",
                 dump.display()
             )
         })?;
-        destination.write(|out| out.write_all(draft.as_bytes()))?;
+        gate.destination.write(|out| out.write_all(draft.as_bytes()))?;
         report
             .dump
             .damage
@@ -72,11 +72,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
         return Ok(if report.dump.damage.is_some() { Exit::Incomplete } else { Exit::Done });
     }
     let Some(path) = &arguments.scenario else {
-        return list(arguments.leaks.output.format, destination);
+        return list(arguments.leaks.output.is_json()?, gate.destination);
     };
     if arguments.print {
         let text = bundled(path)?;
-        return destination.write(|out| out.write_all(text.as_bytes())).map(|()| Exit::Done);
+        return gate.destination.write(|out| out.write_all(text.as_bytes())).map(|()| Exit::Done);
     }
     let mut overrides = Overrides::default();
     (overrides.cycles, overrides.java_version, overrides.max_metaspace) =
@@ -96,10 +96,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
     kept_dump.map(|file| file.write(|out| out.write_all(simulation.hprof()))).transpose()?;
     arguments.emit_java.iter().try_for_each(|folder| scenario.emit_java(folder))?;
     progress.say("Tracing pins");
-    let simulated = simulation.analyse(&options)?;
+    let simulated = simulation.analyse(&gate.options)?;
     drop(progress);
 
-    let exit = arguments.leaks.finish(&simulated.report, destination)?;
+    let exit = gate.finish(simulated.report)?;
     if let Some(folder) = &arguments.emit_java {
         anstream::eprintln!(
             "Wrote a Java program. In {}, run: javac Main.java && java Main",
@@ -122,18 +122,18 @@ fn bundled(name: &Path) -> anyhow::Result<&'static str> {
     }
 }
 
-fn list(format: Format, destination: Destination) -> anyhow::Result<Exit> {
+fn list(is_json: bool, destination: Destination) -> anyhow::Result<Exit> {
     let describe = |(name, text)| {
         Ok((name, Scenario::parse(name, text, &Overrides::default())?.description().to_owned()))
     };
     let all: Vec<(&str, String)> =
         Scenario::bundled().map(describe).collect::<anyhow::Result<_>>()?;
-    destination.write(|out| match format {
-        Format::Json => {
+    destination.write(|out| match is_json {
+        true => {
             let scenarios: Vec<_> = all.iter().map(|(name, description)| serde_json::json!({"name": name, "description": description})).collect();
             super::output::json(out, &serde_json::json!({"schema": 1, "scenarios": scenarios}))
         }
-        _ => all.iter().try_for_each(|(name, description)| writeln!(out, "{name:24} {description}")),
+        false => all.iter().try_for_each(|(name, description)| writeln!(out, "{name:24} {description}")),
     })?;
     Ok(Exit::Done)
 }

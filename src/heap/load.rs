@@ -160,6 +160,7 @@ fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
         dumps,
         in_traversal_order,
         java_version: None,
+        follows_collection: false,
         is_big_endian: false,
     };
     let mut heap = Heap {

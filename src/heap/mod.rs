@@ -48,6 +48,8 @@ pub struct Facts {
     /// Objects come in the order of a traversal, not of their addresses: ZGC and Shenandoah.
     pub in_traversal_order: bool,
     pub java_version: Option<String>,
+    /// leakpin took this dump itself, right after a full collection.
+    pub follows_collection: bool,
     is_big_endian: bool,
 }
 

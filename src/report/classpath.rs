@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// Which copy of each class a JVM would load.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClassPathReport {
     /// The version of this format.
@@ -22,6 +23,7 @@ pub struct ClassPathReport {
 
 /// A folder or archive that a loader searches.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PathEntry {
     /// The loader's name.
@@ -36,6 +38,7 @@ pub struct PathEntry {
 
 /// The copies of one class.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClassCopies {
     /// The binary name, as in `a.B$C`.
@@ -56,6 +59,7 @@ pub struct ClassCopies {
 
 /// What can be wrong with the copies of a class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Problem {

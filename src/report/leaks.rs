@@ -13,6 +13,7 @@ use std::cmp::Reverse;
 
 /// Every class loader of a dump, and the pins of those that leak.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LeakReport {
     /// The version of this format.
@@ -28,12 +29,22 @@ pub struct LeakReport {
     /// The redeploys that made the heap, if leakpin ran them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<super::Run>,
+    /// Each dump of a report on several. `dump` then has their sums.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dumps: Vec<DumpFacts>,
+    /// With a baseline: its entries that are not among the findings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_longer_found: Option<Vec<super::Accepted>>,
 }
 
 /// What a dump held, and what it could not show.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DumpFacts {
+    /// The dump's name, in a report on several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The header's version, such as `JAVA PROFILE 1.0.2`.
     pub format: String,
     /// The JVM's version, if the dump has it.
@@ -54,6 +65,7 @@ pub struct DumpFacts {
 
 /// Sums over a report's loaders.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Totals {
     /// Loaders with the verdict `leaked`.
@@ -74,6 +86,7 @@ pub struct Totals {
 
 /// The pins of one cause, across generations.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Finding {
     /// What its pins have in common.
@@ -96,6 +109,20 @@ pub struct Finding {
     pub pins: usize,
     /// The ids of the loaders that it holds.
     pub loaders: Vec<String>,
+    /// The dumps that show it, in a report on several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dumps: Vec<String>,
+    /// Set if a baseline accepts it: the reason given there, which may be empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
+}
+
+impl Finding {
+    pub(super) fn fails(&self, soft_fails: bool) -> bool {
+        let counts =
+            self.verdict == Verdict::Leaked || (soft_fails && self.verdict == Verdict::Soft);
+        counts && self.evidence != Evidence::Possible && self.accepted.is_none()
+    }
 }
 
 /// Why there is no report.
@@ -128,6 +155,7 @@ impl LeakReport {
         heap.check_reads()?;
         let loaders = leaks.loaders;
         let dump = DumpFacts {
+            name: None,
             format: heap.facts.header.version.into(),
             java_version: heap.facts.java_version.clone(),
             objects: heap.graph.len(),
@@ -145,12 +173,97 @@ impl LeakReport {
             findings: findings(&loaders),
             loaders,
             run: None,
+            dumps: Vec::new(),
+            no_longer_found: None,
         })
     }
 
-    /// Softly held loaders count as leaks only if `soft_fails`.
+    /// One report on several dumps, each given with its name. Findings merge by fingerprint.
+    /// `None` if there is no report.
+    pub fn merge(reports: impl IntoIterator<Item = (String, LeakReport)>) -> Option<LeakReport> {
+        let (mut loaders, mut dumps, mut shared_bytes) = (Vec::new(), Vec::new(), 0);
+        for (name, report) in reports {
+            shared_bytes += report.shared_bytes();
+            loaders.extend(
+                report
+                    .loaders
+                    .into_iter()
+                    .map(|loader| LoaderReport { dump: Some(name.clone()), ..loader }),
+            );
+            dumps.push(DumpFacts { name: Some(name), ..report.dump });
+        }
+        let named = |dump: &DumpFacts, text: &String| {
+            format!("{}: {text}", dump.name.as_deref().unwrap_or(""))
+        };
+        let dump = DumpFacts {
+            name: None,
+            format: dumps.first()?.format.clone(),
+            java_version: dumps
+                .iter()
+                .map(|dump| dump.java_version.clone())
+                .all_equal_value()
+                .ok()
+                .flatten(),
+            objects: dumps.iter().map(|dump| dump.objects).sum(),
+            classes: dumps.iter().map(|dump| dump.classes).sum(),
+            loaders: dumps.iter().map(|dump| dump.loaders).sum(),
+            collection: None,
+            damage: dumps.iter().find_map(|dump| Some(named(dump, dump.damage.as_ref()?))),
+            notes: dumps
+                .iter()
+                .flat_map(|dump| dump.notes.iter().map(|note| named(dump, note)))
+                .collect(),
+        };
+        let (totals, findings) = (Totals::of(&loaders, shared_bytes), findings(&loaders));
+        Some(LeakReport {
+            schema: super::SCHEMA,
+            dump,
+            totals,
+            findings,
+            loaders,
+            run: None,
+            dumps,
+            no_longer_found: None,
+        })
+    }
+
+    fn shared_bytes(&self) -> u64 {
+        self.totals.leaked_bytes.saturating_sub(Totals::of(&self.loaders, 0).leaked_bytes)
+    }
+
+    /// Keeps only what has gone stale since an earlier report on the same JVM.
+    pub(crate) fn leave_out_stale_in(&mut self, earlier: &LeakReport) {
+        let stale = earlier
+            .loaders
+            .iter()
+            .filter(|loader| loader.verdict != Verdict::Live)
+            .map(|loader| &loader.identity)
+            .collect::<FxHashSet<_>>();
+        let (shared_bytes, all) = (self.shared_bytes(), self.loaders.len());
+        self.loaders
+            .retain(|loader| loader.identity.is_none() || !stale.contains(&loader.identity));
+        if self.loaders.len() < all {
+            self.dump.notes.push(format!("Left out, as they were stale before the first cycle: {} class loaders. `leakpin leaks --pid` shows them.", all - self.loaders.len()));
+        } else if stale.contains(&None) {
+            self.dump.notes.push("Some loaders were stale before the first cycle. On this JDK they cannot be told from the others, so they are included.".into());
+        }
+        let has_leak = self.loaders.iter().any(|loader| loader.verdict == Verdict::Leaked);
+        (self.totals, self.findings) = (
+            Totals::of(&self.loaders, if has_leak { shared_bytes } else { 0 }),
+            findings(&self.loaders),
+        );
+    }
+
+    /// Softly held loaders count as leaks only if `soft_fails`. A finding that a baseline accepts
+    /// does not count.
     pub fn gate(&self, soft_fails: bool) -> Gate {
-        if self.totals.leaked > 0 || (soft_fails && self.totals.soft > 0) {
+        let is_unaccounted = |loader: &LoaderReport| {
+            loader.verdict == Verdict::Leaked
+                && loader.pins.iter().all(|pin| pin.evidence == Evidence::Possible)
+        };
+        if self.findings.iter().any(|finding| finding.fails(soft_fails))
+            || self.loaders.iter().any(is_unaccounted)
+        {
             Gate::Fail
         } else if self.totals.unknown > 0 || self.dump.damage.is_some() {
             Gate::Undecided
@@ -205,11 +318,16 @@ fn findings(loaders: &[LoaderReport]) -> Vec<Finding> {
             fix: pin.fix.clone(),
             pins: 0,
             loaders: Vec::new(),
+            dumps: Vec::new(),
+            accepted: None,
         });
         finding.verdict = finding.verdict.min(loader.verdict);
         finding.evidence = finding.evidence.min(pin.evidence);
         finding.pins += 1;
-        if held.insert((&pin.fingerprint, &loader.id)) {
+        finding.dumps.extend(
+            loader.dump.iter().filter(|&dump| held.insert((&pin.fingerprint, None, dump))).cloned(),
+        );
+        if held.insert((&pin.fingerprint, loader.dump.as_ref(), &loader.id)) {
             finding.loaders.push(loader.id.clone());
         }
     }

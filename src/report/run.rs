@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 /// The cycles that led to a leak report.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Run {
     /// The scenario or app.
@@ -25,6 +26,7 @@ pub struct Run {
 
 /// The state after one cycle's collection.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Cycle {
     /// 0 for the first deployment.
@@ -45,6 +47,7 @@ pub struct Cycle {
 
 /// How Metaspace grows, and when it runs out.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Forecast {
     /// What each further redeploy would add for good.
@@ -57,6 +60,7 @@ pub struct Forecast {
 
 /// One outcome of one action.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Event {
     /// The app that acted.

@@ -3,18 +3,23 @@
 //!     cargo bench                  # everything
 //!     cargo bench -- simulate      # the sections with these names
 //!
-//! It needs Linux with GNU time and unzip, a JDK 17 or later in `JAVA_HOME` or on `PATH`, and
-//! hprof-analyzer and hprof-slurp on `PATH`. Inputs are made once, under `target/tmp`.
+//! It needs Linux with GNU time, unzip and `tomcat10-common`, a JDK 17 or later in `JAVA_HOME` or on
+//! `PATH`, and hprof-analyzer and hprof-slurp on `PATH`. Inputs are made once, under `target/tmp`.
 
 mod dumps;
+mod redeploy;
 mod runtime;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const SECTIONS: [(&str, fn()); 3] =
-    [("leaks", dumps::leaks), ("simulate", runtime::simulate), ("classpath", runtime::classpath)];
+const SECTIONS: [(&str, fn()); 4] = [
+    ("leaks", dumps::leaks),
+    ("simulate", runtime::simulate),
+    ("classpath", runtime::classpath),
+    ("redeploy", redeploy::war),
+];
 
 fn main() {
     let wanted: Vec<String> =

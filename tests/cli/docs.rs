@@ -29,6 +29,12 @@ fn the_example_rules_load() {
 }
 
 #[test]
+fn the_example_baseline_accepts_its_finding() {
+    let (_folder, file) = scratch("leaks.toml", &blocks("docs/ci.md", "toml")[0]);
+    assert!(leakpin(&["leaks", TOMCAT, "--baseline", &file]).stdout.contains("1 accepted"));
+}
+
+#[test]
 fn the_example_scenarios_run_and_meet_their_expectations() {
     for scenario in blocks("docs/scenarios.md", "toml") {
         let (_folder, file) = scratch("scenario.toml", scenario);

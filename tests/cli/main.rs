@@ -2,6 +2,7 @@
 
 mod classpath;
 mod docs;
+mod gate;
 mod leaks;
 mod simulate;
 #[path = "../support/mod.rs"]

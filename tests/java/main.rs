@@ -4,6 +4,7 @@
 
 mod classpath;
 mod corpus;
+mod redeploy;
 mod simulate;
 #[path = "../support/mod.rs"]
 mod support;

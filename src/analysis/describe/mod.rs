@@ -24,6 +24,7 @@ const MOST_OTHER_LINKS: usize = 6;
 
 /// One thing that keeps a stale loader alive, and that a person can release.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Pin {
     /// What sort of holder it is.

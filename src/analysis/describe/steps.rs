@@ -13,6 +13,7 @@ const LONGEST_KEY: usize = 80;
 
 /// One step of a pin's path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Step {
     /// The thread, field or variable that is followed, such as `Registry.listeners[…]`.

@@ -33,6 +33,7 @@ use ways::Ways;
 
 /// How sure it is that a pin holds its loader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Evidence {
     /// The dump has a path from a root.

@@ -16,11 +16,14 @@ const STEPS_AT_EACH_END: usize = 3;
 pub struct Block<'a> {
     pub verdict: Verdict,
     pub evidence: Evidence,
+    /// The baseline's reason.
+    accepted: Option<&'a String>,
     /// Never empty.
     pins: Vec<(&'a LoaderReport, &'a Pin)>,
 }
 
-pub fn blocks(report: &LeakReport) -> Vec<Block<'_>> {
+/// In the order of the findings, and one for each unless `merges`.
+pub fn blocks(report: &LeakReport, merges: bool) -> Vec<Block<'_>> {
     let pins =
         report.loaders.iter().flat_map(|loader| loader.pins.iter().map(move |pin| (loader, pin)));
     let mut by_fingerprint = pins.into_group_map_by(|(_, pin)| &pin.fingerprint);
@@ -30,15 +33,25 @@ pub fn blocks(report: &LeakReport) -> Vec<Block<'_>> {
         pins.sort_by_key(|(loader, pin)| (loader.verdict, pin.held_by.is_some(), pin.evidence));
         let pin = pins[0].1;
         // Each thread is stopped by itself, but one collection is cleaned in one place.
-        let alone = (pin.kind == Kind::RunningThread).then_some(&pin.fingerprint);
+        let alone = (pin.kind == Kind::RunningThread || !merges).then_some(&pin.fingerprint);
         let position = *positions
-            .entry((finding.verdict, finding.evidence, &pin.title, released(pin), alone))
+            .entry((
+                finding.verdict,
+                finding.evidence,
+                &pin.title,
+                released(pin),
+                alone,
+                &finding.accepted,
+            ))
             .or_insert(blocks.len());
         match blocks.get_mut(position) {
             Some(block) => block.pins.extend(pins),
-            None => {
-                blocks.push(Block { verdict: finding.verdict, evidence: finding.evidence, pins })
-            }
+            None => blocks.push(Block {
+                verdict: finding.verdict,
+                evidence: finding.evidence,
+                accepted: finding.accepted.as_ref(),
+                pins,
+            }),
         }
     }
     blocks
@@ -53,6 +66,9 @@ fn released(pin: &Pin) -> Vec<&String> {
 pub fn which(loaders: &[&LoaderReport], app_is_known: bool) -> String {
     let apps = loaders.iter().map(|loader| &loader.name).unique().collect_vec();
     match apps[..] {
+        _ if !loaders.iter().map(|loader| &loader.dump).all_equal() => {
+            count(loaders.len(), "loader")
+        }
         [app] if loaders[0].generations > 1 => {
             let generations =
                 loaders.iter().map(|loader| loader.generation).sorted().dedup().collect_vec();
@@ -79,21 +95,21 @@ impl Block<'_> {
         self.pins.iter().all(|(_, pin)| pin.held_by.is_some())
     }
 
-    pub fn write(
-        &self,
-        page: &mut Page,
-        report: &LeakReport,
-        position: usize,
-        app_is_known: bool,
-        all: bool,
-    ) -> io::Result<()> {
-        let pin = self.pins[0].1;
-        let loaders = self
-            .pins
+    /// The pin that stands for the block.
+    pub fn pin(&self) -> &Pin {
+        self.pins[0].1
+    }
+
+    fn loaders(&self) -> Vec<&LoaderReport> {
+        self.pins
             .iter()
             .map(|(loader, _)| *loader)
-            .unique_by(|loader| &loader.id)
-            .collect_vec();
+            .unique_by(|loader| (&loader.dump, &loader.id))
+            .collect()
+    }
+
+    /// Which loaders it holds, and how surely.
+    pub fn scope(&self, app_is_known: bool) -> String {
         let evidence = match self.evidence {
             Evidence::Proven if self.verdict == Verdict::Soft => "soft",
             Evidence::Proven => "proven",
@@ -101,6 +117,21 @@ impl Block<'_> {
             Evidence::Possible => "possible",
             Evidence::Unexplained => "unexplained",
         };
+        format!(
+            "{} · {evidence}{}",
+            which(&self.loaders(), app_is_known),
+            if self.accepted.is_some() { " · accepted" } else { "" }
+        )
+    }
+
+    pub fn write(
+        &self,
+        page: &mut Page,
+        report: &LeakReport,
+        position: usize,
+        app_is_known: bool,
+    ) -> io::Result<()> {
+        let pin = self.pin();
         let label = format!("{position}. ");
         let indent = label.len();
         let library = pin
@@ -112,10 +143,22 @@ impl Block<'_> {
             pin.title,
             library.map_or(String::new(), |library| format!(" ({library})"))
         );
-        page.line(
-            (STRONG, &title),
-            (FAINT, &format!("{} · {evidence}", which(&loaders, app_is_known))),
-        )?;
+        page.line((STRONG, &title), (FAINT, &self.scope(app_is_known)))?;
+        self.write_evidence(page, report, indent)?;
+        if !pin.explanation.is_empty() {
+            page.paragraph(PLAIN, [indent, indent + 5], &format!("Why: {}", pin.explanation))?;
+        }
+        page.paragraph(ACTION, [indent, indent + 5], &format!("Fix: {}", pin.fix))
+    }
+
+    /// The path, and what else there is to know of where the pins are.
+    pub fn write_evidence(
+        &self,
+        page: &mut Page,
+        report: &LeakReport,
+        indent: usize,
+    ) -> io::Result<()> {
+        let (pin, loaders, all) = (self.pin(), self.loaders(), page.1.all);
         let holders =
             self.pins.iter().map(|(_, pin)| &pin.holder).unique().skip(1).cloned().collect_vec();
         // A pool's threads are alike, so their number says enough.
@@ -135,8 +178,11 @@ impl Block<'_> {
             .filter(|&target| *target != pin.target);
         let holding: FxHashSet<&String> =
             pins().filter(|_| self.is_secondary()).filter_map(|pin| pin.held_by.as_ref()).collect();
-        let holding =
-            report.loaders.iter().filter(|loader| holding.contains(&loader.id)).collect_vec();
+        let holding = report
+            .loaders
+            .iter()
+            .filter(|loader| holding.contains(&loader.id) && loader.dump == loaders[0].dump)
+            .collect_vec();
         let lists = [
             (
                 "Loaders",
@@ -148,6 +194,11 @@ impl Block<'_> {
             ),
             ("Held from", if holding.is_empty() { vec![] } else { vec![which(&holding, false)] }),
             ("Also held by", holders),
+            ("Dumps", loaders.iter().filter_map(|loader| loader.dump.clone()).unique().collect()),
+            (
+                "Accepted",
+                self.accepted.filter(|reason| !reason.is_empty()).cloned().into_iter().collect(),
+            ),
             ("Also at", self.other_paths()),
             ("Also holds", targets.unique().cloned().collect()),
             ("Also through", pin.also_through.clone()),
@@ -171,10 +222,7 @@ impl Block<'_> {
                 ),
             )?;
         }
-        if !pin.explanation.is_empty() {
-            detail(PLAIN, format!("Why: {}", pin.explanation))?;
-        }
-        detail(ACTION, format!("Fix: {}", pin.fix))
+        Ok(())
     }
 
     /// The ways from the same holder, up to the link to release, that differ from the one shown.
@@ -183,7 +231,7 @@ impl Block<'_> {
         let alike = self
             .pins
             .iter()
-            .filter(|(other, pin)| other.id == loader.id && pin.holder == shown.holder);
+            .filter(|(other, pin)| std::ptr::eq(*other, loader) && pin.holder == shown.holder);
         let spelled = alike.map(|(_, pin)| {
             released(pin).iter().map(|via| via.trim_start_matches("static ")).join(" → ")
         });

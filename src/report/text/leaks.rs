@@ -7,6 +7,7 @@ use super::page::{
 use crate::analysis::{Evidence, LoaderReport, Verdict};
 use crate::report::LeakReport;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
@@ -18,7 +19,7 @@ impl LeakReport {
     pub fn write_text(&self, out: &mut dyn Write, options: TextOptions) -> io::Result<()> {
         let (page, all) = (&mut Page(out, options), options.all);
         self.run.iter().try_for_each(|run| run.write_text(page))?;
-        let blocks = findings::blocks(self);
+        let blocks = findings::blocks(self, true);
         if let Some(damage) = &self.dump.damage {
             page.paragraph(
                 WARNING,
@@ -26,7 +27,9 @@ impl LeakReport {
                 &format!("This dump is incomplete, so the report is partial: {damage}."),
             )?;
         }
-        self.headline(page, &blocks)?;
+        let (style, headline) = self.headline(&blocks);
+        page.paragraph(style, [0, 0], &headline)?;
+        self.baseline_summary().iter().try_for_each(|line| page.paragraph(STRONG, [0, 0], line))?;
         let is_about_one_app = self
             .loaders
             .iter()
@@ -36,7 +39,7 @@ impl LeakReport {
         let most = |usual| if all { usize::MAX } else { usual };
         for (block, position) in blocks.iter().take(most(MOST_FINDINGS)).zip(1..) {
             page.blank()?;
-            block.write(page, self, position, is_about_one_app, all)?;
+            block.write(page, self, position, is_about_one_app)?;
         }
         if blocks.len() > most(MOST_FINDINGS) {
             page.blank()?;
@@ -49,10 +52,33 @@ impl LeakReport {
                 ),
             )?;
         }
+        self.write_loaders(page)
+    }
+
+    /// What the baseline makes of the findings, if there is one.
+    pub(super) fn baseline_summary(&self) -> Vec<String> {
+        let Some(gone) = &self.no_longer_found else { return Vec::new() };
+        let accepted = self.findings.iter().filter(|finding| finding.accepted.is_some()).count();
+        let counts = format!(
+            "Against the baseline: {}, {} accepted.",
+            count(self.findings.len() - accepted, "new finding"),
+            number(accepted)
+        );
+        let gone = gone.iter().map(|entry| {
+            format!(
+                "No longer occurs, so it can leave the baseline: {} {}",
+                entry.fingerprint, entry.finding
+            )
+        });
+        [counts].into_iter().chain(gone).collect()
+    }
+
+    /// The loaders by verdict, and what was examined.
+    pub(super) fn write_loaders(&self, page: &mut Page) -> io::Result<()> {
         for verdict in
             [Verdict::Leaked, Verdict::Unknown, Verdict::Soft, Verdict::Collectable, Verdict::Live]
         {
-            self.list(page, verdict, most(MOST_LOADERS))?;
+            self.list(page, verdict, if page.1.all { usize::MAX } else { MOST_LOADERS })?;
         }
         page.blank()?;
         let dump = &self.dump;
@@ -77,10 +103,10 @@ impl LeakReport {
         self.loaders.iter().filter(|loader| loader.verdict == verdict).collect()
     }
 
-    fn headline(&self, page: &mut Page, blocks: &[Block]) -> io::Result<()> {
+    pub(super) fn headline(&self, blocks: &[Block]) -> (anstyle::Style, String) {
         let totals = &self.totals;
         let stale = |loaders| count(loaders, "stale class loader");
-        let (style, text) = if totals.leaked > 0 {
+        if totals.leaked > 0 {
             (BAD, self.leak_headline(blocks))
         } else if self.dump.damage.is_some() {
             (WARNING, "It cannot show whether a class loader has leaked.".into())
@@ -100,9 +126,13 @@ impl LeakReport {
         } else if totals.collectable > 0 {
             (GOOD, format!("No pin found: {} can be collected.", stale(totals.collectable)))
         } else {
-            (GOOD, "No class loader has leaked: none is stopped, closed or replaced.".into())
-        };
-        page.paragraph(style, [0, 0], &text)
+            let reason = if self.run.is_some() {
+                "no old generation is left"
+            } else {
+                "none is stopped, closed or replaced"
+            };
+            (GOOD, format!("No class loader has leaked: {reason}."))
+        }
     }
 
     fn leak_headline(&self, blocks: &[Block]) -> String {
@@ -113,6 +143,15 @@ impl LeakReport {
             count(self.totals.leaked_classes, "class")
         );
         let what = match leaked[0] {
+            _ if !self.dumps.is_empty() => {
+                let dumps = leaked.iter().map(|loader| &loader.dump).unique().count();
+                format!(
+                    "{} leaked in {} of {}",
+                    count(leaked.len(), "class loader"),
+                    number(dumps),
+                    count(self.dumps.len(), "dump")
+                )
+            }
             first if leaked.iter().any(|loader| loader.name != first.name) => {
                 format!("{} leaked", count(leaked.len(), "class loader"))
             }
@@ -164,7 +203,10 @@ impl LeakReport {
         let has_stale = self.totals.live < self.loaders.len();
         if verdict == Verdict::Live && has_stale && most != usize::MAX {
             // Beside a leak, only the live generation of the same app is of interest.
-            loaders.retain(|loader| loader.generations > 1 && self.has_stale_generation(loader));
+            let stale = self.loaders.iter().filter(|loader| loader.verdict != Verdict::Live);
+            let apps: FxHashSet<_> =
+                stale.map(|loader| (&loader.dump, &loader.name, &loader.class)).collect();
+            loaders.retain(|loader| apps.contains(&(&loader.dump, &loader.name, &loader.class)));
         }
         loaders.retain(|loader| {
             verdict != Verdict::Live
@@ -190,8 +232,11 @@ impl LeakReport {
         let shown = &loaders[..loaders.len().min(most)];
         let columns = |loader: &&LoaderReport| {
             let size = (verdict != Verdict::Live).then(|| bytes(loader.retained_bytes));
-            let names =
-                [which(&[loader], false), loader.id.clone(), count(loader.classes, "class")];
+            let names = [
+                loader.dump.iter().cloned().chain([which(&[loader], false)]).join(": "),
+                loader.id.clone(),
+                count(loader.classes, "class"),
+            ];
             names.into_iter().chain(size).chain([loader.reason.clone()]).collect()
         };
         page.table(
@@ -208,14 +253,5 @@ impl LeakReport {
         }
         let remarks = loaders.iter().filter_map(|loader| loader.remark.as_ref()).unique();
         remarks.into_iter().try_for_each(|remark| page.paragraph(PLAIN, [3, 3], remark))
-    }
-
-    /// An app's loaders are listed together, the stale ones first.
-    fn has_stale_generation(&self, loader: &LoaderReport) -> bool {
-        let position = self.loaders.element_offset(loader);
-        let first = position.and_then(|position| {
-            position.checked_sub(loader.generation.saturating_sub(1) as usize)
-        });
-        first.is_some_and(|first| self.loaders[first].verdict != Verdict::Live)
     }
 }

@@ -4,6 +4,7 @@ use super::{Failure, Machine, messages};
 use crate::heap::builder::{ClassDef, Id};
 use crate::runtime::files::{ClassInfo, Library, package_of};
 use crate::runtime::scenario::action::Name;
+use crate::runtime::scenario::classes::Role;
 use crate::runtime::search::{LoaderId, Origin};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -18,6 +19,7 @@ pub struct LoaderState {
     pub object: Option<Id>,
     pub unit: Option<usize>,
     pub generation: u32,
+    pub is_closed: bool,
     /// The classes that it defined, and those that the JVM has asked it for.
     pub known: FxHashMap<Name, Id>,
     /// The protection domain of each library that it has defined from.
@@ -59,7 +61,7 @@ impl Machine<'_> {
         self.loaders[loader.index()].as_ref().expect("a loader that is asked has not been unloaded")
     }
 
-    fn state_mut(&mut self, loader: LoaderId) -> &mut LoaderState {
+    pub(super) fn state_mut(&mut self, loader: LoaderId) -> &mut LoaderState {
         self.loaders[loader.index()].as_mut().expect("a loader that is asked has not been unloaded")
     }
 
@@ -148,6 +150,11 @@ impl Machine<'_> {
         if depth > DEEPEST_HIERARCHY {
             return Err(messages::thrown("ClassCircularityError", class.name.replace('.', "/")));
         }
+        if let Some(name) =
+            self.supertype_hidden_from_boot(class).filter(|_| loader == LoaderId::BOOT)
+        {
+            return Err(self.not_found(loader, name, Asker::Code));
+        }
         // The JVM loads the interfaces first. Not every class of the JDK is known here.
         let names = class
             .interfaces
@@ -159,6 +166,22 @@ impl Machine<'_> {
             .into_iter()
             .map(|name| self.load_at_depth(loader, name, Asker::Code, depth + 1))
             .collect()
+    }
+
+    /// From JDK 9, modules such as `java.sql` belong to the boot loader's children.
+    fn supertype_hidden_from_boot<'c>(&self, class: &'c ClassInfo) -> Option<&'c str> {
+        let declared = self.scenario.classes.0.get(&class.name);
+        let driver =
+            declared.filter(|class| class.roles.contains(&Role::Driver)).map(|_| "java.sql.Driver");
+        let mut names = class
+            .interfaces
+            .iter()
+            .map(|name| &**name)
+            .chain(driver)
+            .chain(class.superclass.as_deref());
+        names.find(|name| {
+            self.resolver.module_of(name).is_some_and(|module| module.loader != LoaderId::BOOT)
+        })
     }
 
     fn record(&mut self, loader: LoaderId, name: &Name, class: Id) {

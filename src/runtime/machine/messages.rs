@@ -48,11 +48,9 @@ impl Machine<'_> {
 
     /// A loader for people: `'shop'`, or `an earlier 'shop'`.
     pub(super) fn called(&self, loader: LoaderId) -> String {
-        let is_earlier =
-            self.state(loader).unit.is_some_and(|unit| self.current[unit] != Some(loader));
         format!(
             "{}'{}'",
-            if is_earlier { "an earlier " } else { "" },
+            if self.state(loader).is_closed { "an earlier " } else { "" },
             self.resolver.loader(loader).name
         )
     }

@@ -228,6 +228,7 @@ impl<'s> Machine<'s> {
         let (object, main) =
             (self.loader_object(loader), std::mem::take(&mut self.deployments[unit]).main);
         object.into_iter().for_each(|object| self.heap.close(object));
+        self.state_mut(loader).is_closed = true;
         for (field, held) in [("DEPLOYED", main), ("LOADERS", object)] {
             let list = self.container_list(field);
             self.heap.remove_from(list, held.as_slice());

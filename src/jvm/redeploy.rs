@@ -1,0 +1,444 @@
+//! Redeploys a real app some times, then reports what is left. Anything that goes wrong on the way
+//! is an error, never a pass.
+
+use super::harness::{Harness, Launch, Measurement};
+use super::process::{Control, Process, excerpt, private_folder};
+use super::{
+    JvmError, RunningJvm, default_java_home, default_tomcat_home, failed, platform, tomcat,
+};
+use crate::analysis::LeakOptions;
+use crate::causes::Kind;
+use crate::heap::Heap;
+use crate::report::{Cycle, Forecast, LeakReport, Run};
+use itertools::Itertools;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+/// A compiler thread's hold on a loader passes, so such a pin gets another dump.
+const MOST_DUMPS: u32 = 3;
+/// How long after its command has returned a container may take to begin the redeploy.
+const LONGEST_DELAY: Duration = Duration::from_secs(20);
+
+/// What is redeployed.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    /// A WAR or its exploded folder, on a Tomcat that leakpin starts.
+    War {
+        /// The WAR or folder, which is copied and never changed.
+        app: PathBuf,
+        /// Tomcat's home. The default is [`default_tomcat_home`].
+        tomcat: Option<PathBuf>,
+        /// Paths inside the app to GET before each redeploy.
+        requests: Vec<String>,
+    },
+    /// JARs or folders that are loaded, run and dropped in each cycle.
+    Plugin {
+        /// The loader's path.
+        path: Vec<PathBuf>,
+        /// A `Runnable`, which is closed if it is `AutoCloseable`, or a class with a `main`.
+        entry: String,
+    },
+    /// An app in a JVM that is already running.
+    Running {
+        /// The JVM.
+        pid: u32,
+        /// A shell command that redeploys the app.
+        command: String,
+    },
+}
+
+/// A test of whether an app leaks when it is redeployed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Redeploy {
+    /// What is redeployed.
+    pub subject: Subject,
+    /// How many times. The default is 3.
+    pub cycles: u32,
+    /// A shell command to run before each redeploy.
+    pub exercise: Option<String>,
+    /// The JDK. The default is [`default_java_home`].
+    pub java_home: Option<PathBuf>,
+    /// Options for a JVM that leakpin starts.
+    pub jvm_arguments: Vec<String>,
+    /// JARs or folders for the container's own loader.
+    pub libraries: Vec<PathBuf>,
+    /// The limit to forecast for. The default is the JVM's own.
+    pub max_metaspace: Option<u64>,
+    /// Where to keep the dump, which is otherwise deleted.
+    pub keep_dump: Option<PathBuf>,
+}
+
+/// Analyses a dump that followed a collection, and then moves it if it is to be kept.
+pub(super) fn analyse(
+    dump: &Path,
+    options: &LeakOptions,
+    keep: Option<&Path>,
+    control: &Control,
+) -> Result<LeakReport, JvmError> {
+    control.say("Analysing the dump");
+    let mut heap = Heap::open(dump)?;
+    heap.facts.follows_collection = true;
+    control.check()?;
+    let report = LeakReport::new(&heap, options);
+    drop(heap);
+    if let Some(keep) = keep {
+        // Across disks, a private copy takes the name only once it is whole.
+        let copy = |_| {
+            let mut copy = tempfile::NamedTempFile::new_in(keep.parent().unwrap_or(Path::new("")))?;
+            std::io::copy(&mut std::fs::File::open(dump)?, &mut copy)?;
+            Ok::<_, std::io::Error>(copy.persist(keep).map(drop)?)
+        };
+        std::fs::rename(dump, keep).or_else(copy).map_err(|error| {
+            failed(format!("cannot keep the dump as {}: {error}", keep.display()))
+        })?;
+    }
+    control.check()?;
+    Ok(report?)
+}
+
+/// The measurements of a run, from the one before its first cycle.
+#[derive(Default)]
+struct History(Vec<Measurement>);
+
+impl Redeploy {
+    /// Three cycles, with the defaults for everything else.
+    pub fn new(subject: Subject) -> Redeploy {
+        let (exercise, java_home, jvm_arguments, libraries, max_metaspace, keep_dump) =
+            Default::default();
+        Redeploy {
+            subject,
+            cycles: 3,
+            exercise,
+            java_home,
+            jvm_arguments,
+            libraries,
+            max_metaspace,
+            keep_dump,
+        }
+    }
+
+    /// Runs the cycles. However it ends, no JVM or folder that it made is left.
+    pub fn run(&self, options: &LeakOptions, control: &Control) -> Result<LeakReport, JvmError> {
+        if self.cycles == 0 {
+            return Err(failed("with no cycle, nothing could leak; give at least 1"));
+        }
+        let (name, description, history, mut report) = match &self.subject {
+            Subject::War { app, tomcat, requests } => {
+                let (history, report) =
+                    self.war(app, tomcat.clone(), requests, options, control)?;
+                (
+                    format!("/{}", tomcat::context_path(app).trim_start_matches('/')),
+                    "Measured on a real Tomcat.",
+                    history,
+                    report,
+                )
+            }
+            Subject::Plugin { path, entry } => {
+                let (history, report) = self.plugin(path, entry, options, control)?;
+                (entry.clone(), "Measured on a real JVM.", history, report)
+            }
+            Subject::Running { pid, command } => {
+                let (history, report) = self.running(*pid, command, options, control)?;
+                (
+                    format!("JVM {pid}"),
+                    "Measured with jcmd; loaders are those of the whole JVM.",
+                    history,
+                    report,
+                )
+            }
+        };
+        report.run =
+            Some(history.into_run(name, description, self.max_metaspace, report.totals.leaked > 0));
+        Ok(report)
+    }
+
+    fn launch<'a>(&self, folder: &'a Path) -> Result<(Launch<'a>, bool), JvmError> {
+        let home = self
+            .java_home
+            .clone()
+            .or_else(default_java_home)
+            .ok_or_else(|| failed("no Java was found; give --java-home, or set JAVA_HOME"))?;
+        let java = which::which(std::path::absolute(home.join("bin/java"))?).map_err(|_| {
+            failed(format!("{} is not a Java home: it has no bin/java", home.display()))
+        })?;
+        let options = self.jvm_arguments.iter().map(Into::into).collect();
+        let is_modular = !["lib/rt.jar", "jre/lib/rt.jar"].iter().any(|jar| {
+            java.canonicalize().is_ok_and(|java| java.with_file_name("..").join(jar).exists())
+        });
+        Ok((Launch { java, folder, class_path: Vec::new(), options }, is_modular))
+    }
+
+    fn war(
+        &self,
+        app: &Path,
+        home: Option<PathBuf>,
+        requests: &[String],
+        options: &LeakOptions,
+        control: &Control,
+    ) -> Result<(History, LeakReport), JvmError> {
+        let home = home
+            .or_else(default_tomcat_home)
+            .ok_or_else(|| failed("no Tomcat was found; give --tomcat, or set CATALINA_HOME"))?;
+        existing(app)?;
+        if app.is_dir() && !app.join("WEB-INF").is_dir() {
+            return Err(failed(format!(
+                "{} has no WEB-INF, so it is not a webapp; for a plugin, give --entry",
+                app.display()
+            )));
+        }
+        let folder = private_folder(&std::path::absolute(std::env::temp_dir())?)?;
+        let (mut launch, is_modular) = self.launch(folder.path())?;
+        tomcat::prepare(&mut launch, &home, app, &self.libraries, is_modular)?;
+        let context = tomcat::context_path(app);
+
+        control.say("Starting Tomcat and deploying");
+        let mut jvm = Harness::start(launch, control)?;
+        let server =
+            format!("http://127.0.0.1:{}", jvm.ask("the first deployment", &["tomcat", &context])?);
+        let mut history = History(vec![jvm.collect()?]);
+        for cycle in 1..=self.cycles {
+            control.say(&format!("Cycle {cycle} of {}", self.cycles));
+            let exercised = requests
+                .iter()
+                .try_for_each(|path| request(&mut jvm, &server, &context, path, control))
+                .and_then(|()| {
+                    let variables = [
+                        ("LEAKPIN_URL", format!("{server}{context}")),
+                        ("LEAKPIN_PID", jvm.process.id().to_string()),
+                    ];
+                    self.exercise(cycle, &variables, control, || _ = jvm.poll(Duration::ZERO, ""))
+                });
+            exercised.map_err(|error| jvm.explain(error))?;
+            jvm.ask(&format!("redeploy {cycle}"), &["redeploy", &context])?;
+            history.0.push(jvm.collect()?);
+        }
+        Ok((history, self.dump(jvm, folder.path(), options, control)?))
+    }
+
+    fn plugin(
+        &self,
+        path: &[PathBuf],
+        entry: &str,
+        options: &LeakOptions,
+        control: &Control,
+    ) -> Result<(History, LeakReport), JvmError> {
+        let jars: Vec<PathBuf> = path.iter().map(|jar| existing(jar)).try_collect()?;
+        crate::runtime::Opener::new(8).class_path(&jars)?;
+        let folder = private_folder(&std::path::absolute(std::env::temp_dir())?)?;
+        let (mut launch, _) = self.launch(folder.path())?;
+        launch.class_path = self.libraries.iter().map(|jar| existing(jar)).try_collect()?;
+        let name = jars
+            .first()
+            .and_then(|jar| jar.file_name())
+            .unwrap_or("plugin".as_ref())
+            .to_string_lossy();
+        let jars = jars.iter().map(|jar| jar.to_string_lossy()).collect_vec();
+        let command =
+            ["plugin", &name, entry].into_iter().chain(jars.iter().map(|jar| &**jar)).collect_vec();
+
+        let mut jvm = Harness::start(launch, control)?;
+        let mut history = History(vec![jvm.collect()?]);
+        for cycle in 1..=self.cycles {
+            control.say(&format!("Cycle {cycle} of {}", self.cycles));
+            jvm.ask(&format!("running {entry} in cycle {cycle}"), &command)?;
+            history.0.push(jvm.collect()?);
+        }
+        Ok((history, self.dump(jvm, folder.path(), options, control)?))
+    }
+
+    fn dump(
+        &self,
+        mut jvm: Harness,
+        folder: &Path,
+        options: &LeakOptions,
+        control: &Control,
+    ) -> Result<LeakReport, JvmError> {
+        let mut attempt = 1;
+        loop {
+            let dump = folder.join(format!("{attempt}.hprof"));
+            jvm.ask("the dump", &["dump", &dump.to_string_lossy()])?;
+            let report = analyse(&dump, options, self.keep_dump.as_deref(), control)?;
+            let mut pins = report.loaders.iter().flat_map(|loader| &loader.pins);
+            if attempt == MOST_DUMPS
+                || !pins.any(|pin| pin.kind == Kind::JniGlobal && pin.origin.holds_loader)
+            {
+                return Ok(report);
+            }
+            attempt += 1;
+        }
+    }
+
+    fn running(
+        &self,
+        pid: u32,
+        command: &str,
+        options: &LeakOptions,
+        control: &Control,
+    ) -> Result<(History, LeakReport), JvmError> {
+        let jvm = RunningJvm::find(pid, self.java_home.as_deref(), control)?;
+        let before = jvm.leaks(&LeakOptions::default(), None)?;
+        let mut known = jvm.loaders()?;
+        let mut history = History::default();
+        for cycle in 1..=self.cycles {
+            control.say(&format!("Cycle {cycle} of {}", self.cycles));
+            let variables = [("LEAKPIN_PID", pid.to_string())];
+            self.exercise(cycle, &variables, control, || {})?;
+            let exercised = if self.exercise.is_some() { jvm.loaders()? } else { known.clone() };
+            shell(command, "--command", cycle, &variables, control, || {})?;
+            // A command may only drop a file for the container to find.
+            let (returned, mut loaded) = (Instant::now(), None);
+            control.wait("the redeploy", |_| {
+                let now = jvm.loaders()?;
+                let is_new = !now.addresses.is_subset(&exercised.addresses);
+                if !is_new && returned.elapsed() > LONGEST_DELAY.min(control.timeout / 2) {
+                    return Err(failed(format!("the command made no new class loader in JVM {pid} in cycle {cycle}, so it did not redeploy")));
+                }
+                Ok((is_new && loaded.replace(now.measurement.loaded) == Some(now.measurement.loaded)).then_some(()))
+            })?;
+            jvm.collect()?;
+            history.0.push(std::mem::replace(&mut known, jvm.loaders()?).measurement);
+        }
+        history.0.push(Measurement { limit: jvm.metaspace_limit()?, ..known.measurement });
+        let mut report = jvm.leaks(options, self.keep_dump.as_deref())?;
+        report.leave_out_stale_in(&before);
+        Ok((history, report))
+    }
+
+    fn exercise(
+        &self,
+        cycle: u32,
+        variables: &[(&str, String)],
+        control: &Control,
+        meanwhile: impl FnMut(),
+    ) -> Result<(), JvmError> {
+        self.exercise.as_ref().map_or(Ok(()), |script| {
+            shell(script, "--exercise", cycle, variables, control, meanwhile)
+        })
+    }
+}
+
+fn existing(path: &Path) -> Result<PathBuf, JvmError> {
+    std::fs::metadata(path)
+        .and_then(|_| std::path::absolute(path))
+        .map_err(|error| failed(format!("cannot read {}: {error}", path.display())))
+}
+
+fn shell(
+    script: &str,
+    option: &str,
+    cycle: u32,
+    variables: &[(&str, String)],
+    control: &Control,
+    meanwhile: impl FnMut(),
+) -> Result<(), JvmError> {
+    let mut command = platform::shell(script);
+    command.envs(variables.iter().cloned()).env("LEAKPIN_CYCLE", cycle.to_string());
+    match Process::run(command, option, control, meanwhile)? {
+        (status, _) if status.success() => Ok(()),
+        (status, printed) => Err(failed(
+            format!("{option} failed in cycle {cycle} ({status})\n{}", excerpt(printed.lines()))
+                .trim_end(),
+        )),
+    }
+}
+
+/// A path is taken inside the app, or else as it is if it starts with the app's own path.
+fn request(
+    jvm: &mut Harness,
+    server: &str,
+    context: &str,
+    path: &str,
+    control: &Control,
+) -> Result<(), JvmError> {
+    if path.contains("://") && !path.starts_with('/') {
+        return Err(failed(format!(
+            "--request takes a path inside the app, such as /health, and not {path}"
+        )));
+    }
+    const UNSAFE: &percent_encoding::AsciiSet =
+        &percent_encoding::CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
+    let path =
+        format!("/{}", percent_encoding::utf8_percent_encode(path.trim_start_matches('/'), UNSAFE));
+    let what = format!("the request for {context}{path}");
+    let mut get = |url: String| {
+        let (sender, answer) = mpsc::channel();
+        std::thread::spawn(move || {
+            let agent = ureq::Agent::config_builder()
+                .proxy(None)
+                .max_redirects(0)
+                .http_status_as_error(false)
+                .build()
+                .new_agent();
+            let whole = |mut response: ureq::http::Response<ureq::Body>| {
+                Ok(std::io::copy(&mut response.body_mut().as_reader(), &mut std::io::sink())
+                    .map(|_| response.status())?)
+            };
+            _ = sender.send(agent.get(url).call().and_then(whole));
+        });
+        let status = control.wait(&what, |pause| {
+            jvm.poll(Duration::ZERO, &what).map(|_| answer.recv_timeout(pause).ok())
+        })?;
+        // If the JVM has died, that is the cause to name.
+        status.or_else(|error| {
+            jvm.ask(&what, &["collect"]).and(Err(failed(format!("{what} failed: {error}"))))
+        })
+    };
+    let mut status = get(format!("{server}{context}{path}"))?;
+    if status == 404
+        && !context.is_empty()
+        && path
+            .strip_prefix(context)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']))
+    {
+        status = get(format!("{server}{path}"))?;
+    }
+    if status.as_u16() >= 400 {
+        Err(failed(format!("{what} was answered with {status}")))
+    } else {
+        Ok(())
+    }
+}
+
+impl History {
+    fn into_run(self, name: String, description: &str, limit: Option<u64>, has_leak: bool) -> Run {
+        let none = Measurement::default();
+        let earlier = std::iter::once(&none).chain(&self.0);
+        let cycles: Vec<Cycle> = self
+            .0
+            .iter()
+            .zip(earlier)
+            .zip(0..)
+            .map(|((now, before), cycle)| now.cycle(cycle, before))
+            .collect();
+        // The first cycle also warms up the container. A leak that adds no loader adds no Metaspace.
+        let steady = &cycles[usize::from(cycles.len() > 2)..];
+        let growth = match steady {
+            [first, .., last] if has_leak && last.loaders > first.loaders => {
+                last.metaspace_bytes.saturating_sub(first.metaspace_bytes)
+                    / (steady.len() as u64 - 1)
+            }
+            _ => 0,
+        };
+        let last = self.0.last().unwrap_or(&none);
+        Run {
+            forecast: Forecast::new(
+                cycles.len().saturating_sub(1) as u32,
+                last.metaspace,
+                growth,
+                limit.or(last.limit),
+                false,
+            ),
+            survivors: Some((name.clone(), last.survivors.clone()))
+                .filter(|app| !app.1.is_empty())
+                .into_iter()
+                .collect(),
+            name,
+            description: description.into(),
+            cycles,
+            events: Vec::new(),
+            trace: Vec::new(),
+        }
+    }
+}
