@@ -3,10 +3,12 @@
 
 mod attach;
 mod harness;
+mod history;
 mod homes;
 mod platform;
 mod process;
 mod redeploy;
+mod request;
 mod tomcat;
 
 pub use attach::RunningJvm;

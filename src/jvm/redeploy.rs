@@ -2,17 +2,18 @@
 //! is an error, never a pass.
 
 use super::harness::{Harness, Launch, Measurement};
+use super::history::History;
 use super::process::{Control, Process, excerpt, private_folder};
+use super::request::request;
 use super::{
     JvmError, RunningJvm, default_java_home, default_tomcat_home, failed, platform, tomcat,
 };
 use crate::analysis::LeakOptions;
 use crate::causes::Kind;
 use crate::heap::Heap;
-use crate::report::{Cycle, Forecast, LeakReport, Run};
+use crate::report::LeakReport;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 /// A compiler thread's hold on a loader passes, so such a pin gets another dump.
@@ -97,10 +98,6 @@ pub(super) fn analyse(
     control.check()?;
     Ok(report?)
 }
-
-/// The measurements of a run, from the one before its first cycle.
-#[derive(Default)]
-struct History(Vec<Measurement>);
 
 impl Redeploy {
     /// Three cycles, with the defaults for everything else.
@@ -341,104 +338,5 @@ fn shell(
             format!("{option} failed in cycle {cycle} ({status})\n{}", excerpt(printed.lines()))
                 .trim_end(),
         )),
-    }
-}
-
-/// A path is taken inside the app, or else as it is if it starts with the app's own path.
-fn request(
-    jvm: &mut Harness,
-    server: &str,
-    context: &str,
-    path: &str,
-    control: &Control,
-) -> Result<(), JvmError> {
-    if path.contains("://") && !path.starts_with('/') {
-        return Err(failed(format!(
-            "--request takes a path inside the app, such as /health, and not {path}"
-        )));
-    }
-    const UNSAFE: &percent_encoding::AsciiSet =
-        &percent_encoding::CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
-    let path =
-        format!("/{}", percent_encoding::utf8_percent_encode(path.trim_start_matches('/'), UNSAFE));
-    let what = format!("the request for {context}{path}");
-    let mut get = |url: String| {
-        let (sender, answer) = mpsc::channel();
-        std::thread::spawn(move || {
-            let agent = ureq::Agent::config_builder()
-                .proxy(None)
-                .max_redirects(0)
-                .http_status_as_error(false)
-                .build()
-                .new_agent();
-            let whole = |mut response: ureq::http::Response<ureq::Body>| {
-                Ok(std::io::copy(&mut response.body_mut().as_reader(), &mut std::io::sink())
-                    .map(|_| response.status())?)
-            };
-            _ = sender.send(agent.get(url).call().and_then(whole));
-        });
-        let status = control.wait(&what, |pause| {
-            jvm.poll(Duration::ZERO, &what).map(|_| answer.recv_timeout(pause).ok())
-        })?;
-        // If the JVM has died, that is the cause to name.
-        status.or_else(|error| {
-            jvm.ask(&what, &["collect"]).and(Err(failed(format!("{what} failed: {error}"))))
-        })
-    };
-    let mut status = get(format!("{server}{context}{path}"))?;
-    if status == 404
-        && !context.is_empty()
-        && path
-            .strip_prefix(context)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']))
-    {
-        status = get(format!("{server}{path}"))?;
-    }
-    if status.as_u16() >= 400 {
-        Err(failed(format!("{what} was answered with {status}")))
-    } else {
-        Ok(())
-    }
-}
-
-impl History {
-    fn into_run(self, name: String, description: &str, limit: Option<u64>, has_leak: bool) -> Run {
-        let none = Measurement::default();
-        let earlier = std::iter::once(&none).chain(&self.0);
-        let cycles: Vec<Cycle> = self
-            .0
-            .iter()
-            .zip(earlier)
-            .zip(0..)
-            .map(|((now, before), cycle)| now.cycle(cycle, before))
-            .collect();
-        // The first cycle also warms up the container. A leak that adds no loader adds no Metaspace.
-        let steady = &cycles[usize::from(cycles.len() > 2)..];
-        let growth = match steady {
-            [first, .., last] if has_leak && last.loaders > first.loaders => {
-                last.metaspace_bytes.saturating_sub(first.metaspace_bytes)
-                    / (steady.len() as u64 - 1)
-            }
-            _ => 0,
-        };
-        let last = self.0.last().unwrap_or(&none);
-        Run {
-            forecast: Forecast::new(
-                cycles.len().saturating_sub(1) as u32,
-                last.metaspace,
-                growth,
-                limit.or(last.limit),
-                false,
-            ),
-            survivors: Some((name.clone(), last.survivors.clone()))
-                .filter(|app| !app.1.is_empty())
-                .into_iter()
-                .collect(),
-            name,
-            description: description.into(),
-            cycles,
-            events: Vec::new(),
-            trace: Vec::new(),
-        }
     }
 }

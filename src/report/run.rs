@@ -56,6 +56,9 @@ pub struct Forecast {
     pub limit_bytes: Option<u64>,
     /// The cycle in which the limit is passed. `None` if it never is.
     pub runs_out_at_cycle: Option<u64>,
+    /// The growth was measured over a single real cycle, so it is too high.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub includes_warm_up: bool,
 }
 
 /// One outcome of one action.
@@ -97,6 +100,7 @@ impl Forecast {
         };
         Forecast {
             growth_bytes: growth,
+            includes_warm_up: false,
             limit_bytes: limit,
             runs_out_at_cycle: limit.and_then(cycles_left).map(|left| u64::from(cycle) + left),
         }

@@ -152,6 +152,10 @@ fn an_exploded_app_with_a_jsp_leaves_three_old_generations_and_one_live() {
         std::fs::read_to_string(project.path().join("exercised")).unwrap(),
         "1 shop\n2 shop\n3 shop\n"
     );
+    let growth = report["run"]["forecast"]["growth_bytes"].as_u64().unwrap();
+    assert!((1_000..300_000).contains(&growth), "Jasper's 8 MB is loaded only once: {growth}");
+    let once = project.redeploy(jdk, &WAR, &["-Dmistakes=static", "--cycles", "1"]).json();
+    assert_eq!(once["run"]["forecast"]["includes_warm_up"], true);
     let kept = project.run(jdk, &["leaks", "kept.hprof", "--format", "json"]).json();
     assert_eq!(fingerprints(&kept), fingerprints(&report));
     let mode = std::os::unix::fs::MetadataExt::mode(

@@ -81,6 +81,11 @@ impl Run {
         let growth =
             format!("Metaspace grows by {} with each redeploy", bytes(forecast.growth_bytes));
         let (style, text) = match (forecast.limit_bytes, forecast.runs_out_at_cycle) {
+            _ if forecast.includes_warm_up => (
+                BAD,
+                "The first cycle also warms up the JVM, so a Metaspace forecast needs 2 or more."
+                    .into(),
+            ),
             (Some(limit), Some(cycle)) if cycle <= last => (
                 BAD,
                 format!(

@@ -153,14 +153,17 @@ impl Library {
     /// Makes a copy that a JVM can use, resources included, in a new folder. Returns its path.
     pub fn copy_into(&self, folder: &Path) -> Result<PathBuf, FileError> {
         let failed = |error: std::io::Error| FileError::new(&self.label, error);
+        if let Storage::Archive(archive, "") = &self.storage {
+            let copy =
+                folder.join(Path::new(&self.label).file_name().unwrap_or("library.jar".as_ref()));
+            std::fs::create_dir_all(folder)
+                .and_then(|()| archive.copy_to(&copy))
+                .map_err(failed)?;
+            return Ok(copy);
+        }
+        let folder = &folder.join("classes");
         std::fs::create_dir_all(folder).map_err(failed)?;
         match &self.storage {
-            Storage::Archive(archive, "") => {
-                let copy = folder
-                    .join(Path::new(&self.label).file_name().unwrap_or("library.jar".as_ref()));
-                archive.copy_to(&copy).map_err(failed)?;
-                return Ok(copy);
-            }
             Storage::Archive(archive, prefix) => {
                 archive.open(&self.label)?.extract(prefix, folder)?
             }

@@ -1,11 +1,11 @@
 package harness;
 
 import java.io.File;
+import java.lang.ref.WeakReference;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
@@ -24,7 +24,8 @@ public final class Generation {
     private final String name;
     private final int number;
     private final Map<String, List<Undo>> undos = new HashMap<>();
-    private final Map<List<Object>, List<Object>> added = new IdentityHashMap<>();
+    /** By list, which is held weakly, or this would be a second pin of all that is in it. */
+    private final Map<WeakReference<Object>, List<Object>> added = new HashMap<>();
     private String action;
 
     Generation(String name, int number, ScenarioLoader loader) {
@@ -62,20 +63,26 @@ public final class Generation {
     public void add(List<Object> list, Object value) {
         if (value != null) {
             list.add(value);
-            added.computeIfAbsent(list, unused -> new ArrayList<>()).add(value);
+            addedTo(list).add(value);
         }
     }
 
     /** Removes what this generation added. */
     public void removeFrom(List<Object> list) {
-        for (Object value : added.getOrDefault(list, new ArrayList<>())) {
+        for (Object value : addedTo(list)) {
             int position = list.size() - 1;
             while (list.get(position) != value) {
                 position--;
             }
             list.remove(position);
         }
-        added.remove(list);
+        addedTo(list).clear();
+    }
+
+    private List<Object> addedTo(List<Object> list) {
+        WeakReference<Object> key = added.keySet().stream()
+                .filter(known -> known.get() == list).findAny().orElse(new WeakReference<>(list));
+        return added.computeIfAbsent(key, unused -> new ArrayList<>());
     }
 
     public void start(Thread thread) {
