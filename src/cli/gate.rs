@@ -46,6 +46,11 @@ pub struct Prepared<'a> {
 }
 
 impl LeakArguments {
+    /// What no dump may overwrite.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.rules.iter().chain(&self.baseline).chain(&self.write_baseline)
+    }
+
     pub fn prepare<'a>(
         &'a self,
         inputs: impl IntoIterator<Item = &'a PathBuf>,

@@ -36,7 +36,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
     let gate = arguments.leaks.prepare(arguments.dumps.iter().chain(&live.keep_dump))?;
     let report = match (arguments.pid, &arguments.dumps[..]) {
         (Some(pid), _) => {
-            let session = Session::start(live, [])?;
+            let session = Session::start(live, arguments.leaks.files())?;
             RunningJvm::find(pid, live.java_home.as_deref(), session.control)?
                 .leaks(&gate.options, live.keep_dump.as_deref())?
         }

@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
         }
         _ => bail!("give one WAR, or a plugin's JARs with --entry CLASS"),
     };
-    let session = Session::start(&arguments.live, inputs())?;
+    let session = Session::start(&arguments.live, inputs().chain(arguments.leaks.files()))?;
     let mut redeploy = Redeploy::new(subject);
     (redeploy.cycles, redeploy.exercise, redeploy.max_metaspace) =
         (arguments.cycles, arguments.exercise, arguments.max_metaspace);

@@ -87,8 +87,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
     } else {
         Scenario::parse(&path.to_string_lossy(), bundled(path)?, &overrides)?
     };
-    let kept_dump =
-        arguments.dump.as_deref().map(|file| Destination::file(file, inputs())).transpose()?;
+    let kept_dump = arguments
+        .dump
+        .as_deref()
+        .map(|file| Destination::file(file, inputs().chain(arguments.leaks.files())))
+        .transpose()?;
 
     let progress = Progress::start();
     progress.say("Simulating");

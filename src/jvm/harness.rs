@@ -45,6 +45,8 @@ impl Measurement {
 
 pub struct Harness<'a> {
     pub process: Process,
+    /// The first line of what an `Error` printed as it ended a thread.
+    pub uncaught_error: Option<String>,
     input: Option<ChildStdin>,
     control: &'a Control,
 }
@@ -78,7 +80,7 @@ impl<'a> Harness<'a> {
             .args(["leakpin.Harness", REPLY])
             .stdin(Stdio::piped());
         let (process, input) = Process::start(command)?;
-        Ok(Harness { process, input, control })
+        Ok(Harness { process, uncaught_error: None, input, control })
     }
 
     /// `what` names the step for a time-out.
@@ -102,11 +104,17 @@ impl<'a> Harness<'a> {
     /// Takes in the JVM's output, and returns a reply if there is one.
     pub fn poll(&mut self, pause: Duration, what: &str) -> Result<Option<String>, JvmError> {
         let mut reply = None;
-        let is_talking = self
-            .process
-            .read(pause, |line| reply = reply.take().or(line.strip_prefix(REPLY).map(Into::into)));
+        let is_talking = self.process.read(pause, |line| {
+            reply = reply.take().or(line.strip_prefix(REPLY).map(Into::into));
+            if ends_thread_with_error(line) {
+                self.uncaught_error.get_or_insert_with(|| line.into());
+            }
+        });
         match self.process.status()?.filter(|_| !is_talking) {
-            Some(status) => Err(failed(format!("the JVM ended during {what} ({status})"))),
+            Some(status) => {
+                self.process.kill();
+                Err(failed(format!("the JVM ended during {what} ({status})")))
+            }
             None => Ok(reply),
         }
     }
@@ -122,8 +130,10 @@ impl<'a> Harness<'a> {
         }
     }
 
-    pub fn collect(&mut self) -> Result<Measurement, JvmError> {
-        let reply = self.ask("a collection", &["collect"])?;
+    /// The last one gives the app's sleeping threads time to end.
+    pub fn collect(&mut self, is_last: bool) -> Result<Measurement, JvmError> {
+        let reply =
+            self.ask("a collection", if is_last { &["collect", "last"] } else { &["collect"] })?;
         self.process.clear_log();
         match reply.split_whitespace().map(str::parse).collect::<Result<Vec<u64>, _>>().as_deref() {
             Ok(&[loaded, unloaded, metaspace, limit, ref survivors @ ..]) => Ok(Measurement {
@@ -137,6 +147,14 @@ impl<'a> Harness<'a> {
             _ => Err(failed(format!("the JVM's measurement makes no sense: {reply:?}"))),
         }
     }
+}
+
+fn ends_thread_with_error(line: &str) -> bool {
+    let thrown =
+        line.strip_prefix("Exception in thread \"").and_then(|rest| rest.split_once("\" "));
+    thrown
+        .and_then(|(_, thrown)| thrown.split(':').next())
+        .is_some_and(|class| class.ends_with("Error"))
 }
 
 fn flag(start: &str, path: &Path) -> OsString {

@@ -31,7 +31,7 @@ mod imp {
         command.process_group(0);
     }
 
-    /// Also ends whatever it started. The child must not have been waited for.
+    /// Also ends whatever it started.
     pub fn kill_tree(child: &mut Child) {
         _ = rustix::process::kill_process_group(
             rustix::process::Pid::from_child(child),

@@ -139,6 +139,11 @@ impl Process {
         self.child.id()
     }
 
+    /// Ends it and all that it started. Once it has ended, its number is safe to use only at once.
+    pub fn kill(&mut self) {
+        platform::kill_tree(&mut self.child);
+    }
+
     pub fn status(&mut self) -> Result<Option<ExitStatus>, JvmError> {
         let status = self.child.try_wait()?;
         self.has_ended = status.is_some();
@@ -202,7 +207,7 @@ pub fn excerpt<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 impl Drop for Process {
     fn drop(&mut self) {
         if !self.has_ended {
-            platform::kill_tree(&mut self.child);
+            self.kill();
             _ = self.child.wait();
         }
     }

@@ -179,7 +179,7 @@ impl Redeploy {
             .or_else(default_tomcat_home)
             .ok_or_else(|| failed("no Tomcat was found; give --tomcat, or set CATALINA_HOME"))?;
         existing(app)?;
-        if app.is_dir() && !app.join("WEB-INF").is_dir() {
+        if tomcat::lacks_web_inf(app) {
             return Err(failed(format!(
                 "{} has no WEB-INF, so it is not a webapp; for a plugin, give --entry",
                 app.display()
@@ -190,11 +190,14 @@ impl Redeploy {
         tomcat::prepare(&mut launch, &home, app, &self.libraries, is_modular)?;
         let context = tomcat::context_path(app);
 
+        if requests.is_empty() && self.exercise.is_none() {
+            control.say("With no --request or --exercise, only starting and stopping are tested");
+        }
         control.say("Starting Tomcat and deploying");
         let mut jvm = Harness::start(launch, control)?;
         let server =
             format!("http://127.0.0.1:{}", jvm.ask("the first deployment", &["tomcat", &context])?);
-        let mut history = History(vec![jvm.collect()?]);
+        let mut history = History(vec![jvm.collect(false)?]);
         for cycle in 1..=self.cycles {
             control.say(&format!("Cycle {cycle} of {}", self.cycles));
             let exercised = requests
@@ -209,7 +212,7 @@ impl Redeploy {
                 });
             exercised.map_err(|error| jvm.explain(error))?;
             jvm.ask(&format!("redeploy {cycle}"), &["redeploy", &context])?;
-            history.0.push(jvm.collect()?);
+            history.0.push(jvm.collect(cycle == self.cycles)?);
         }
         Ok((history, self.dump(jvm, folder.path(), options, control)?))
     }
@@ -236,11 +239,18 @@ impl Redeploy {
             ["plugin", &name, entry].into_iter().chain(jars.iter().map(|jar| &**jar)).collect_vec();
 
         let mut jvm = Harness::start(launch, control)?;
-        let mut history = History(vec![jvm.collect()?]);
+        let mut history = History(vec![jvm.collect(false)?]);
         for cycle in 1..=self.cycles {
             control.say(&format!("Cycle {cycle} of {}", self.cycles));
             jvm.ask(&format!("running {entry} in cycle {cycle}"), &command)?;
-            history.0.push(jvm.collect()?);
+            history.0.push(jvm.collect(cycle == self.cycles)?);
+            // Such a thread, as with a missing --lib, never got to what it might have leaked.
+            if let Some(line) = &jvm.uncaught_error {
+                return Err(failed(format!(
+                    "a thread of the plugin died in cycle {cycle}: {}",
+                    crate::report::escape(line)
+                )));
+            }
         }
         Ok((history, self.dump(jvm, folder.path(), options, control)?))
     }

@@ -23,7 +23,9 @@ pub fn request(
         &percent_encoding::CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
     let path =
         format!("/{}", percent_encoding::utf8_percent_encode(path.trim_start_matches('/'), UNSAFE));
-    let what = format!("the request for {context}{path}");
+    // A query may hold a token.
+    let (page, query) = path.split_at(path.find('?').unwrap_or(path.len()));
+    let what = format!("the request for {context}{page}");
     let mut get = |url: String| {
         let (sender, answer) = mpsc::channel();
         std::thread::spawn(move || {
@@ -34,8 +36,11 @@ pub fn request(
                 .build()
                 .new_agent();
             let whole = |mut response: ureq::http::Response<ureq::Body>| {
-                Ok(std::io::copy(&mut response.body_mut().as_reader(), &mut std::io::sink())
-                    .map(|_| response.status())?)
+                std::io::copy(&mut response.body_mut().as_reader(), &mut std::io::sink())?;
+                let location =
+                    response.headers().get("location").and_then(|location| location.to_str().ok());
+                let page = location.and_then(|location| location.split(['?', ';']).next());
+                Ok((response.status(), page.unwrap_or_default().to_owned()))
             };
             _ = sender.send(agent.get(url).call().and_then(whole));
         });
@@ -47,18 +52,26 @@ pub fn request(
             jvm.ask(&what, &["collect"]).and(Err(failed(format!("{what} failed: {error}"))))
         })
     };
-    let mut status = get(format!("{server}{context}{path}"))?;
-    if status == 404
+    let mut page = format!("{context}{page}");
+    let mut answer = get(format!("{server}{page}{query}"))?;
+    let inside = &page[context.len()..];
+    if answer.0 == 404
         && !context.is_empty()
-        && path
-            .strip_prefix(context)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?']))
+        && format!("{inside}/").starts_with(&format!("{context}/"))
     {
-        status = get(format!("{server}{path}"))?;
+        page = inside.into();
+        answer = get(format!("{server}{page}{query}"))?;
     }
-    if status.as_u16() >= 400 {
-        Err(failed(format!("{what} was answered with {status}")))
-    } else {
-        Ok(())
+    if answer.0.is_redirection() && answer.1.ends_with(&format!("{page}/")) {
+        answer = get(format!("{server}{page}/{query}"))?;
+    }
+    match answer {
+        (status, _) if status.is_success() => Ok(()),
+        // Behind a login, the code that was asked for has not run.
+        (status, location) if status.is_redirection() => Err(failed(format!(
+            "{what} was redirected to {}; request that page, or log in with --exercise",
+            crate::report::escape(&location)
+        ))),
+        (status, _) => Err(failed(format!("{what} was answered with {status}"))),
     }
 }

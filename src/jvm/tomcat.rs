@@ -53,6 +53,19 @@ pub fn context_path(app: &Path) -> String {
         .map_or(String::new(), |name| format!("/{name}"))
 }
 
+/// False for a file that is no archive, which has its own error later.
+pub fn lacks_web_inf(app: &Path) -> bool {
+    if app.is_dir() {
+        return !app.join("WEB-INF").is_dir();
+    }
+    let archive = fs::File::open(app)
+        .ok()
+        .and_then(|file| zip::ZipArchive::new(io::BufReader::new(file)).ok());
+    archive.is_some_and(|archive| {
+        !archive.file_names().flatten().any(|name| name.starts_with("WEB-INF"))
+    })
+}
+
 /// Fills the launch's folder, and adds what Tomcat needs to the launch.
 pub fn prepare(
     launch: &mut Launch,

@@ -189,6 +189,44 @@ fn a_plugin_has_only_its_own_pins() {
 
 #[test]
 #[ignore = "needs Java"]
+fn executors_with_default_names_are_told_apart_by_their_fields() {
+    let (project, mut per_jdk) = (Project::build(), BTreeSet::new());
+    for jdk in jdks(8) {
+        let report = project.redeploy(&jdk, &PLUGIN, &["-Dmistakes=executors"]).json();
+        let fields = items(&report["findings"]).filter_map(|finding| {
+            text(&finding["fix"]).split(' ').find(|word| word.starts_with("Mistakes."))
+        });
+        assert_eq!(fields.collect::<BTreeSet<_>>(), ["Mistakes.mail", "Mistakes.reports"].into());
+        per_jdk.insert(fingerprints(&report));
+    }
+    assert_eq!(per_jdk.iter().map(BTreeSet::len).collect::<Vec<_>>(), [2]);
+}
+
+#[test]
+#[ignore = "needs Java"]
+fn odd_but_clean_plugins_pass() {
+    let (project, jdk) = (Project::build(), &jdks(11)[0]);
+    for habit in ["-Dmistakes=slow-stop", "-Dmistakes=bad-manners"] {
+        let run = project.redeploy(jdk, &PLUGIN, &[habit]);
+        assert_eq!(run.code, 0, "{habit}: {}{}", run.stderr, run.stdout);
+    }
+}
+
+#[test]
+#[ignore = "needs Java"]
+fn a_root_app_is_reached_through_a_folders_redirect() {
+    let (project, jdk) = (Project::build(), &jdks(11)[0]);
+    write(
+        project.path(),
+        vec![("shop/admin/index.jsp".into(), "<% new shop.Mistakes().run(); %>".into())],
+    );
+    std::fs::rename(project.path().join("shop"), project.path().join("ROOT")).unwrap();
+    let subject = ["ROOT", "--tomcat", TOMCAT, "--lib", "host.jar", "--request", "/admin?a=b"];
+    assert_eq!(leaked(&project.redeploy(jdk, &subject, &["-Dmistakes=static"]).json()).len(), 3);
+}
+
+#[test]
+#[ignore = "needs Java"]
 fn thirty_runs_under_load_agree_across_jdks() {
     let (project, jdks, is_done) = (Project::build(), jdks(17), AtomicBool::new(false));
     let outcomes = |fixed| {
@@ -223,9 +261,14 @@ fn a_run_that_goes_wrong_is_never_a_pass() {
         zip(under("WEB-INF/classes", vec![class("old.Cart", "javax/servlet/http/HttpServlet")]));
     write(
         project.path(),
-        vec![("old.war".into(), javax), ("text.war".into(), "no archive".into())],
+        vec![
+            ("old.war".into(), javax),
+            ("text.war".into(), "no archive".into()),
+            ("flat.war".into(), zip(vec![class("old.Cart", "")])),
+            ("leaks.toml".into(), "schema = 1".into()),
+        ],
     );
-    let cases: [(&[&str], &[&str], &str); 12] = [
+    let cases: [(&[&str], &[&str], &str); 16] = [
         (&WAR, &["-Dmistakes=deploy"], "the shop cannot open"),
         (&WAR, &["-Dmistakes=throw"], "the cart is broken"),
         (&WAR, &["-Dmistakes=crash"], "the JVM ended"),
@@ -235,6 +278,10 @@ fn a_run_that_goes_wrong_is_never_a_pass() {
         (&["old.war", "--tomcat", TOMCAT], &[], "written for javax.servlet"),
         (&["text.war", "--tomcat", TOMCAT], &[], "text.war"),
         (&["shop.war", "--tomcat", "host"], &[], "not a Tomcat home"),
+        (&WAR, &["-Dmistakes=login"], "login; request that page"),
+        (&["flat.war", "--tomcat", TOMCAT], &[], "no WEB-INF"),
+        (&WAR, &["--baseline", "leaks.toml", "--keep-dump", "leaks.toml"], "would overwrite"),
+        (&PLUGIN, &["-Dmistakes=dying-thread"], "shop/Missing"),
         (&PLUGIN, &["-Dmistakes=throw"], "the cart is broken"),
         (&PLUGIN, &["-Dmistakes=hang", "--timeout", "3"], "timed out"),
         (&["plugin.jar", "--entry", "shop.Missing"], &[], "shop.Missing"),

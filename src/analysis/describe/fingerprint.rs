@@ -63,7 +63,10 @@ impl<'a> Describer<'a> {
                 before.chain([&release]).map(|&link| self.stable_field(link)).unique().join(" ")
             }
         };
-        vec![holder, target]
+        // Executors with default names have nothing else to tell them apart.
+        let executor =
+            self.executor_field(pin).map(|(class, name)| format!("{}#{name}", stable_name(class)));
+        [holder, target].into_iter().chain(executor).collect()
     }
 
     /// The JDK renames its private fields and classes, but keeps each registry in its package.

@@ -140,11 +140,15 @@ impl<'a> Describer<'a> {
         let advice =
             found.map_or(rules.general(self.mechanism(raw, loader)), |found| &found.rule.advice);
         let target_name = names::object(target);
-        let field = raw
-            .path
-            .links
-            .get(marked)
-            .map_or_else(String::new, |&link| self.field_to_release(link));
+        let field = match self.executor_field(raw) {
+            Some((class, name)) => format!("{}.{name}", names::simple(class)),
+            None if raw.mechanism == Mechanism::OwnExecutor => "the executor".into(),
+            None => raw
+                .path
+                .links
+                .get(marked)
+                .map_or_else(String::new, |&link| self.field_to_release(link)),
+        };
         let class = target.mirrored().unwrap_or(target.class());
         let of_app = class.object.filter(|_| self.cx.loaders.position(target.node).is_none());
         let first_step = |path| {

@@ -3,6 +3,8 @@
 use super::Describer;
 use crate::analysis::link::{Anchor, Link, REFERENCE, Source};
 use crate::analysis::pins::invisible::class_value_of;
+use crate::analysis::pins::{RawPin, thread::executor_and_wrappers};
+use crate::causes::Mechanism;
 use crate::graph::{Node, Slot};
 use crate::heap::{Class, Hold, Object};
 use crate::java::{Role, thread_name};
@@ -104,6 +106,18 @@ impl<'a> Describer<'a> {
         let Some(key) = self.key_of(value) else { return "<collected key>".into() };
         self.owning_field(key)
             .map_or_else(|| object(key), |(class, name)| format!("{}.{name}", class.name))
+    }
+
+    /// The field in which an app keeps the executor that it never shut down.
+    pub(super) fn executor_field(&self, pin: &RawPin) -> Option<(&'a Class, &'a str)> {
+        let first = pin.path.links.first().filter(|_| pin.mechanism == Mechanism::OwnExecutor)?;
+        let Anchor::Thread(thread) = self.cx.anchor(*first)? else { return None };
+        let mut fields = Vec::new();
+        for node in executor_and_wrappers(self.cx, thread) {
+            self.cx.incoming(node, false, |link| fields.extend(self.cx.field_of(link)));
+        }
+        let own = fields.into_iter().filter(|(class, _)| !self.cx.roles.is_jdk(class));
+        own.min_by_key(|&(class, name)| (&class.name, name))
     }
 
     /// The field that declares a `ThreadLocal` or `ClassValue`: a static one if there is one.

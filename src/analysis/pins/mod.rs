@@ -12,7 +12,7 @@ mod labels;
 mod path;
 mod region;
 mod routes;
-mod thread;
+pub mod thread;
 mod ways;
 
 pub use path::Path;

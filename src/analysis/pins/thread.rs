@@ -8,7 +8,7 @@ use crate::analysis::link::{Anchor, Link, Source};
 use crate::analysis::stale::Roster;
 use crate::causes::Mechanism;
 use crate::graph::Node;
-use crate::heap::Hold;
+use crate::heap::{Hold, Object};
 use crate::java::{Role, THREAD, executor_of};
 use itertools::Itertools;
 use std::cmp::Reverse;
@@ -152,26 +152,33 @@ fn one_pin(
     Some(main)
 }
 
+fn is_wrapper(object: Object) -> bool {
+    object.class().name.starts_with("java.util.concurrent.Executors$")
+}
+
+/// The executor that a thread works for, if any, and the JDK's wrappers around it.
+pub fn executor_and_wrappers(cx: &Context, thread: Node) -> Vec<Node> {
+    let executor = executor_of(cx.heap.object(thread)).map(|executor| vec![executor.node]);
+    let wrappers = |layer: &Vec<Node>| {
+        let referrers = layer.iter().flat_map(|&node| cx.referrers(node)).copied();
+        Some(referrers.filter(|&node| is_wrapper(cx.heap.object(node))).collect())
+    };
+    std::iter::successors(executor, wrappers).take(DEEPEST_WRAPPING).flatten().collect()
+}
+
 /// Whether the thread works for an executor that only stale code, or no code, can shut down.
 fn is_executor_of_app(cx: &Context, roster: &Roster, thread: Node) -> bool {
-    let Some(executor) = executor_of(cx.heap.object(thread)) else { return false };
-    let mut layer = vec![executor.node];
-    for _ in 0..DEEPEST_WRAPPING {
-        let referrers =
-            layer.iter().flat_map(|&node| cx.referrers(node)).map(|&node| cx.heap.object(node));
-        let mut wrappers = Vec::new();
-        for holder in referrers.filter(|holder| roster.territories.of(&holder.entry()).is_none()) {
-            let name = &*holder.class().name;
-            if name.starts_with("java.util.concurrent.Executors$") {
-                wrappers.push(holder.node);
-            } else if holder.class().strength.is_none()
-                && !(name.starts_with("java.util.concurrent.")
-                    && cx.roles.of(holder.node) == Role::Plain)
-            {
-                return false;
-            }
-        }
-        layer = wrappers;
-    }
-    true
+    let executor = executor_and_wrappers(cx, thread);
+    let is_no_owner = |holder: Object| {
+        roster.territories.of(&holder.entry()).is_some()
+            || is_wrapper(holder)
+            || holder.class().strength.is_some()
+            || (holder.class().name.starts_with("java.util.concurrent.")
+                && cx.roles.of(holder.node) == Role::Plain)
+    };
+    !executor.is_empty()
+        && executor
+            .iter()
+            .flat_map(|&node| cx.referrers(node))
+            .all(|&node| is_no_owner(cx.heap.object(node)))
 }

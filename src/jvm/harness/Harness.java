@@ -42,10 +42,17 @@ public final class Harness implements Runnable {
         reader.start();
         System.setIn(new ByteArrayInputStream(new byte[0]));
         FileOutputStream replies = new FileOutputStream(FileDescriptor.out);
+        // An app may close System.out, and must not close the replies with it.
+        System.setOut(System.err);
         // The beans are made now, so that they never inherit anything from an app.
         measure();
         while (true) {
-            replies.write(("\n" + args[0] + answer(COMMANDS.take().split("\t")) + "\n").getBytes(StandardCharsets.UTF_8));
+            try {
+                String reply = answer(COMMANDS.take().split("\t", -1));
+                replies.write(("\n" + args[0] + reply + "\n").getBytes(StandardCharsets.UTF_8));
+            } catch (InterruptedException leftByAnApp) {
+                continue;
+            }
         }
     }
 
@@ -67,7 +74,7 @@ public final class Harness implements Runnable {
                 case "tomcat": return "ok " + startTomcat(words[1]);
                 case "redeploy": return "ok " + redeploy(words[1]);
                 case "plugin": return "ok " + runPlugin(words);
-                case "collect": return "ok " + collect();
+                case "collect": return "ok " + collect(words.length > 1);
                 default:
                     ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).dumpHeap(words[1], true);
                     return "ok ";
@@ -203,9 +210,9 @@ public final class Harness implements Runnable {
 
     /** Collects until nothing more goes: a finalizer or a cleaner can take a round. */
     @SuppressWarnings("removal")
-    private static String collect() throws InterruptedException {
+    private static String collect(boolean isLast) throws InterruptedException {
         long deadline = System.currentTimeMillis() + SETTLING_MILLIS;
-        while (awaitEndingThread() && System.currentTimeMillis() < deadline) {
+        while (awaitEndingThread(isLast) && System.currentTimeMillis() < deadline) {
             Thread.yield();
         }
         int live = host == null ? 0 : 1;
@@ -221,13 +228,17 @@ public final class Harness implements Runnable {
         return measure() + " " + before.toString().replaceAll("[^0-9 ]", "");
     }
 
-    /** A thread of an old generation that is running, or has been told to stop, may be about to end. */
-    private static boolean awaitEndingThread() throws InterruptedException {
+    /**
+     * A thread of an old generation that is running, or has been told to stop, may be about to end.
+     * So may one that sleeps between looks at a flag, which is worth waiting for only once.
+     */
+    private static boolean awaitEndingThread(boolean sleepersToo) throws InterruptedException {
         ClassLoader live = host == null ? null : LOADERS.get(LOADERS.size() - 1).get();
         for (java.util.Map.Entry<Thread, StackTraceElement[]> entry : Thread.getAllStackTraces().entrySet()) {
             Thread thread = entry.getKey();
             boolean waitsForInput = entry.getValue().length > 0 && entry.getValue()[0].isNativeMethod();
             boolean isBusy = thread.isInterrupted() || (thread.getState() == Thread.State.RUNNABLE && !waitsForInput);
+            isBusy |= sleepersToo && thread.getState() == Thread.State.TIMED_WAITING;
             if (isBusy && thread.getContextClassLoader() != live && isWatched(thread.getContextClassLoader())) {
                 thread.join(10);
                 return true;
