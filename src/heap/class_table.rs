@@ -27,7 +27,8 @@ pub struct ClassTable {
     dumps: Vec<ClassDump>,
     positions: FxHashMap<Address, usize>,
     layouts: FxHashMap<Address, InstanceLayout>,
-    unsettled: Vec<usize>,
+    /// Classes by the ancestor that has not come yet. Boot classes often come last.
+    waiting: FxHashMap<Address, Vec<usize>>,
     total_fields: u64,
 }
 
@@ -37,8 +38,8 @@ fn class_id(position: usize) -> ClassId {
 
 impl ClassTable {
     pub fn new(ids: IdSize) -> ClassTable {
-        let (dumps, positions, layouts, unsettled) = Default::default();
-        ClassTable { ids, dumps, positions, layouts, unsettled, total_fields: 0 }
+        let (dumps, positions, layouts, waiting) = Default::default();
+        ClassTable { ids, dumps, positions, layouts, waiting, total_fields: 0 }
     }
 
     #[inline]
@@ -47,41 +48,41 @@ impl ClassTable {
     }
 
     pub fn add(&mut self, dumps: Vec<ClassDump>) -> Result<(), ReadError> {
-        if dumps.is_empty() {
-            return Ok(());
-        }
+        let mut unsettled = Vec::new();
         for dump in dumps {
             self.positions.entry(dump.id).or_insert_with(|| {
-                self.unsettled.push(self.dumps.len());
+                unsettled.extend(self.waiting.remove(&dump.id).into_iter().flatten());
+                unsettled.push(self.dumps.len());
                 self.dumps.push(dump);
                 self.dumps.len() - 1
             });
         }
-        for position in std::mem::take(&mut self.unsettled) {
+        for position in unsettled {
             match self.unsettled_lineage(position) {
-                Some(lineage) => {
+                Ok(lineage) => {
                     lineage.into_iter().rev().try_for_each(|class| self.settle(class))?
                 }
-                None => self.unsettled.push(position),
+                Err(missing) => self.waiting.entry(missing).or_default().push(position),
             }
         }
         Ok(())
     }
 
-    /// The class and its superclasses up to the first settled one, unless the chain is broken.
-    fn unsettled_lineage(&self, position: usize) -> Option<Vec<usize>> {
+    /// The class and its superclasses up to the first settled one, or else the ancestor that is
+    /// missing. None of them if the chain is too long.
+    fn unsettled_lineage(&self, position: usize) -> Result<Vec<usize>, Address> {
         let mut lineage = Vec::new();
         let mut class = self.dumps[position].id;
-        while class != Address(0) && !self.layouts.contains_key(&class) {
-            let position = *self
-                .positions
-                .get(&class)
-                .filter(|_| lineage.len() < DEEPEST_HIERARCHY as usize)?;
+        while class != Address(0)
+            && !self.layouts.contains_key(&class)
+            && lineage.len() <= DEEPEST_HIERARCHY as usize
+        {
+            let position = *self.positions.get(&class).ok_or(class)?;
             lineage.push(position);
             class = self.dumps[position].superclass;
         }
         let depth = self.layout(class).map_or(0, |layout| layout.depth) + lineage.len() as u32;
-        (depth <= DEEPEST_HIERARCHY).then_some(lineage)
+        Ok(if depth <= DEEPEST_HIERARCHY { lineage } else { Vec::new() })
     }
 
     fn settle(&mut self, position: usize) -> Result<(), ReadError> {

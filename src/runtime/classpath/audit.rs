@@ -1,7 +1,7 @@
 //! Lists each class's copies, and says what is wrong with them.
 
 use crate::report::{ClassCopies, ClassPathReport, PathEntry, Problem};
-use crate::runtime::files::{ClassInfo, FileError, Library, package_of};
+use crate::runtime::files::{FileError, Library, package_of};
 use crate::runtime::jdk::Jdk;
 use crate::runtime::search::{LoaderId, Origin, Resolver, SearchPath};
 use itertools::Itertools;
@@ -28,6 +28,13 @@ struct Copies {
     class: String,
     places: Vec<usize>,
     is_found: bool,
+}
+
+/// What is known of one copy's bytes.
+struct Contents {
+    /// The name that the file declares, if it is not that of its path.
+    other_name: Option<Arc<str>>,
+    checksum: Option<(usize, u32)>,
 }
 
 pub fn report(
@@ -143,25 +150,34 @@ impl Audit<'_> {
         Copies { class: class.into(), places, is_found }
     }
 
-    /// Parses every listed copy, opening each archive once.
+    /// Parses each class's first copy and takes the checksum of the others, opening each archive once.
     fn read<'c>(
         &self,
         copies: &'c [Copies],
-    ) -> Result<FxHashMap<(usize, &'c str), Arc<ClassInfo>>, FileError> {
-        let wanted = copies
-            .iter()
-            .flat_map(|copies| copies.places.iter().map(|&place| (place, &*copies.class)));
-        let read = |(place, classes): (usize, Vec<&'c str>)| {
+    ) -> Result<FxHashMap<(usize, &'c str), Contents>, FileError> {
+        let wanted = copies.iter().flat_map(|copies| {
+            copies.places.iter().map(|&place| (place, (&*copies.class, place == copies.places[0])))
+        });
+        let read = |(place, classes): (usize, Vec<(&'c str, bool)>)| {
             let mut reader = self.places[place].library.reader();
-            classes
-                .into_iter()
-                .map(|class| Ok(((place, class), reader.class(class)?)))
-                .collect::<Result<Vec<_>, FileError>>()
+            let contents = |(class, is_first)| {
+                let contents = if is_first {
+                    let info = reader.class(class)?;
+                    Contents {
+                        other_name: (*info.name != *class).then(|| info.name.clone()),
+                        checksum: info.checksum,
+                    }
+                } else {
+                    Contents { other_name: None, checksum: reader.checksum(class)? }
+                };
+                Ok(((place, class), contents))
+            };
+            classes.into_iter().map(contents).collect::<Result<Vec<_>, FileError>>()
         };
         let read: Vec<_> = wanted
             .into_group_map()
             .into_iter()
-            .sorted()
+            .sorted_by_key(|wanted| wanted.0)
             .collect_vec()
             .into_par_iter()
             .map(read)
@@ -172,7 +188,7 @@ impl Audit<'_> {
     fn explain(
         &self,
         copies: &Copies,
-        classes: &FxHashMap<(usize, &str), Arc<ClassInfo>>,
+        classes: &FxHashMap<(usize, &str), Contents>,
     ) -> ClassCopies {
         let (resolver, name) = (self.resolver, &*copies.class);
         let all = copies
@@ -181,17 +197,15 @@ impl Audit<'_> {
             .map(|&place| (&self.places[place], &classes[&(place, name)]))
             .collect_vec();
         let found = resolver.find(self.loader, name);
-        let misnamed = all
-            .first()
-            .map(|copy| &copy.1.name)
-            .filter(|&declared| copies.is_found && **declared != *name);
+        let misnamed =
+            all.first().and_then(|copy| copy.1.other_name.as_ref()).filter(|_| copies.is_found);
         let (winner, losers) = match all.split_first() {
             Some((winner, losers)) if copies.is_found && misnamed.is_none() => {
                 (Some(winner), losers)
             }
             _ => (None, &all[..]),
         };
-        let differs = |class: &ClassInfo| {
+        let differs = |class: &Contents| {
             winner
                 .and_then(|winner| winner.1.checksum.zip(class.checksum))
                 .is_some_and(|(a, b)| a != b)

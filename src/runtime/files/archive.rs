@@ -63,6 +63,12 @@ impl OpenArchive {
         read_at_most(self.zip.by_index(index)?, limit)
     }
 
+    /// An entry's length and CRC-32, as the directory gives them.
+    pub fn checksum(&self, index: usize) -> io::Result<(usize, u32)> {
+        let entry = self.zip.by_index_data(index)?;
+        Ok((entry.size() as usize, entry.crc32()))
+    }
+
     fn read_named(&mut self, index: usize, name: &str, limit: u64) -> Result<Vec<u8>, FileError> {
         self.read(index, limit)
             .map_err(|error| FileError::new(format!("{name} in {}", self.label), error))

@@ -187,6 +187,17 @@ pub struct Reader {
     archive: Option<OpenArchive>,
 }
 
+fn opened<'a>(
+    open: &'a mut Option<OpenArchive>,
+    archive: &Archive,
+    library: &Library,
+) -> Result<&'a mut OpenArchive, FileError> {
+    Ok(match open {
+        Some(open) => open,
+        closed => closed.insert(archive.open(&library.label)?),
+    })
+}
+
 impl Reader {
     fn location(&self, class: &str) -> String {
         format!("{}.class in {}", class.replace('.', "/"), self.library.label)
@@ -201,16 +212,24 @@ impl Reader {
                 file.and_then(|file| read_at_most(file, LARGEST_CLASS)).map(Some)
             }
             (Storage::Archive(archive, _), Some(&Locator::Entry(index))) => {
-                let open = match &mut self.archive {
-                    Some(open) => open,
-                    closed => closed.insert(archive.open(&library.label)?),
-                };
-                open.read(index, LARGEST_CLASS).map(Some)
+                opened(&mut self.archive, archive, library)?.read(index, LARGEST_CLASS).map(Some)
             }
             (Storage::Image(path), Some(Locator::Resource(resource))) => resource.read(path),
             _ => Ok(None),
         };
         bytes.map_err(|error| FileError::new(self.location(class), error))
+    }
+
+    /// The same as that of [`Reader::class`], without unpacking anything.
+    pub fn checksum(&mut self, name: &str) -> Result<Option<(usize, u32)>, FileError> {
+        let library = &*self.library;
+        match (&library.storage, library.classes.get(name)) {
+            (Storage::Archive(archive, _), Some(&Locator::Entry(index))) => {
+                let checksum = opened(&mut self.archive, archive, library)?.checksum(index);
+                checksum.map(Some).map_err(|error| FileError::new(self.location(name), error))
+            }
+            _ => Ok(self.class(name)?.checksum),
+        }
     }
 
     pub fn class(&mut self, name: &str) -> Result<Arc<ClassInfo>, FileError> {
