@@ -46,7 +46,7 @@ pub struct Prepared<'a> {
 }
 
 impl LeakArguments {
-    /// What no dump may overwrite.
+    /// What no report or dump may overwrite.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.rules.iter().chain(&self.baseline).chain(&self.write_baseline)
     }
@@ -56,9 +56,7 @@ impl LeakArguments {
         inputs: impl IntoIterator<Item = &'a PathBuf>,
     ) -> anyhow::Result<Prepared<'a>> {
         let inputs: Vec<&PathBuf> = self.rules.iter().chain(inputs).collect();
-        let destination = self
-            .output
-            .open(inputs.iter().copied().chain(&self.baseline).chain(&self.write_baseline))?;
+        let destination = self.output.open(inputs.iter().copied().chain(self.files()))?;
         let mut options = LeakOptions::default();
         (options.stale, options.live, options.values) =
             (self.stale.clone(), self.live.clone(), self.values);

@@ -23,7 +23,12 @@ const OPENED: [&str; 6] = [
     "java.rmi/sun.rmi.transport",
 ];
 
-/// The app's file or folder name, in the characters that need no escaping in a URL or in JMX.
+/// In the characters that need no escaping in a URL, in JMX or in Tomcat's properties.
+fn plain(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "-")
+}
+
+/// The app's file or folder name, as Tomcat gets it.
 pub fn base_name(app: &Path) -> String {
     let name = app
         .canonicalize()
@@ -39,8 +44,7 @@ pub fn base_name(app: &Path) -> String {
         .split("##")
         .next()
         .unwrap_or("");
-    let name =
-        name.replace(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_' | '.'), "-");
+    let name = plain(name);
     Some(name.trim_matches('.'))
         .filter(|name| !name.is_empty() && !name.ends_with("-INF"))
         .unwrap_or("app")
@@ -91,11 +95,7 @@ pub fn prepare(
         .try_for_each(|(name, text)| fs::write(base.join("conf").join(name), text))?;
     let mut repositories = String::new();
     for (number, library) in libraries.iter().enumerate() {
-        let name = library
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .replace(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c), "-");
+        let name = plain(&library.file_name().unwrap_or_default().to_string_lossy());
         let copied = format!("lib/{number}/{name}");
         copy(library, &base.join(&copied))?;
         repositories += &format!("\"${{catalina.base}}/{copied}\",");
