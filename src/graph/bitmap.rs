@@ -75,6 +75,15 @@ impl Numbering {
         Numbering { before: [0].into_iter().chain(totals).collect(), members }
     }
 
+    #[inline]
+    pub fn members(&self) -> &Bitmap {
+        &self.members
+    }
+
+    pub fn into_members(self) -> Bitmap {
+        self.members
+    }
+
     pub fn len(&self) -> usize {
         self.before[self.members.0.len()] as usize
     }

@@ -1,15 +1,19 @@
 //! A compact directed graph and the ways to walk it. Knows no Java.
 
 mod bitmap;
+mod dominators;
 mod packed;
 mod referrers;
+mod shortest;
 mod spread;
 pub mod varint;
 
 pub use bitmap::{Bitmap, Numbering};
 pub use packed::{Entry, Form, Graph, Page, PageWriter, Shape, Slot};
 pub use referrers::Referrers;
+pub use shortest::ShortestPaths;
 pub use spread::spread;
+pub use dominators::{Dominators, Roots};
 
 /// A node of one graph. Nodes cover `0..len`, so per-node facts fit in flat arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

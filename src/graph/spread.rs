@@ -7,37 +7,55 @@ use rayon::prelude::*;
 const NEAR: u32 = 2048;
 /// Keeps one thread from hoarding work.
 const MOST_NEAR: usize = 1024;
-const NODES_PER_TASK: usize = 2048;
+pub(super) const NODES_PER_TASK: usize = 2048;
 
-/// Nodes waiting to be expanded.
-#[derive(Default)]
-pub struct Frontier {
-    current: u32,
-    near: Vec<Node>,
-    far: Vec<Node>,
+/// A node, alone or with something that it inherits.
+pub trait Item: Copy + Send + Sync {
+    fn node(self) -> Node;
 }
 
-impl Frontier {
+impl Item for Node {
     #[inline(always)]
-    pub fn push(&mut self, node: Node) {
-        if node.0.abs_diff(self.current) < NEAR && self.near.len() < MOST_NEAR {
-            self.near.push(node);
+    fn node(self) -> Node {
+        self
+    }
+}
+
+impl Item for (Node, u32) {
+    #[inline(always)]
+    fn node(self) -> Node {
+        self.0
+    }
+}
+
+/// Nodes waiting to be expanded.
+pub struct Frontier<T> {
+    current: u32,
+    near: Vec<T>,
+    far: Vec<T>,
+}
+
+impl<T: Item> Frontier<T> {
+    #[inline(always)]
+    pub fn push(&mut self, item: T) {
+        if item.node().0.abs_diff(self.current) < NEAR && self.near.len() < MOST_NEAR {
+            self.near.push(item);
         } else {
-            self.far.push(node);
+            self.far.push(item);
         }
     }
 }
 
 /// Calls `expand` on each seed and on every node that it pushes, in no fixed order.
 /// Far nodes wait for the next round, which is sorted so that memory is read front to back.
-pub fn spread(seeds: Vec<Node>, expand: impl Fn(Node, &mut Frontier) + Sync) {
-    let run = |nodes: &[Node]| {
-        let mut frontier = Frontier::default();
-        for &start in nodes {
+pub fn spread<T: Item>(seeds: Vec<T>, expand: impl Fn(T, &mut Frontier<T>) + Sync) {
+    let run = |items: &[T]| {
+        let mut frontier = Frontier { current: 0, near: Vec::new(), far: Vec::new() };
+        for &start in items {
             let mut next = Some(start);
-            while let Some(node) = next {
-                frontier.current = node.0;
-                expand(node, &mut frontier);
+            while let Some(item) = next {
+                frontier.current = item.node().0;
+                expand(item, &mut frontier);
                 next = frontier.near.pop();
             }
         }
@@ -48,7 +66,7 @@ pub fn spread(seeds: Vec<Node>, expand: impl Fn(Node, &mut Frontier) + Sync) {
         round = if round.len() <= NODES_PER_TASK {
             run(&round)
         } else {
-            round.par_sort_unstable();
+            round.par_sort_unstable_by_key(|item| item.node());
             round.par_chunks(NODES_PER_TASK).map(run).collect::<Vec<_>>().concat()
         };
     }

@@ -1,0 +1,93 @@
+use super::{Dominators, Roots};
+use crate::graph::{Form, Graph, Node, PageWriter, Shape, ShortestPaths};
+use petgraph::graph::{DiGraph, NodeIndex};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn solve(edges: &[Vec<u32>], roots: &Roots, size: impl Fn(Node) -> u64 + Sync) -> (Graph, Dominators) {
+    let mut pages = PageWriter::default();
+    for targets in edges {
+        pages.node(Form::List, 0, targets.len() as u32);
+        targets.iter().for_each(|&to| pages.slot(Some(Node(to))));
+    }
+    let graph = Graph::new(pages.finish(), vec![Shape::default()]);
+    let paths = ShortestPaths::new(&graph);
+    let seeds = roots.nodes.iter().map(|&root| (None, root));
+    let seeds = seeds.chain(roots.edges.iter().map(|&(from, to)| (Some(from), to)));
+    paths.grow(&graph, seeds.filter(|&(from, to)| paths.seed(from, to)).map(|it| it.1).collect());
+    let tree = Dominators::new(&graph, roots, paths.shared, |entry| size(entry.node)).unwrap();
+    (graph, tree)
+}
+
+/// Mostly a tree, as a heap is, with some share of edges that go anywhere.
+fn random_graph(seed: u64) -> (Vec<Vec<u32>>, Roots) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let len = if seed.is_multiple_of(200) { 12_000 } else { random.u32(1..80) };
+    let mut edges = vec![Vec::new(); len as usize];
+    let reach = random.u32(1..=len);
+    for node in 1..len {
+        if random.u8(..20) > 0 {
+            edges[random.u32(node.saturating_sub(reach)..node) as usize].push(node);
+        }
+    }
+    for _ in 0..len * random.u32(0..12) / 8 {
+        edges[random.usize(..len as usize)].push(random.u32(..len));
+    }
+    edges.iter_mut().for_each(|targets| random.shuffle(targets));
+    let mut roots = Roots { nodes: vec![Node(0)], edges: Vec::new() };
+    roots.nodes.extend((0..random.u32(0..3)).map(|_| Node(random.u32(..len))));
+    roots.edges.extend((0..random.u32(0..3)).map(|_| (Node(0), Node(random.u32(..len)))));
+    (edges, roots)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 3000,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn dominators_and_retained_sizes_equal_petgraphs(seed: u64) {
+        let (edges, roots) = random_graph(seed);
+        let size = |node: Node| u64::from(node.0 % 5 + 1) * 8;
+        let (graph, tree) = solve(&edges, &roots, size);
+
+        let top = edges.len() as u32;
+        let all = edges.iter().zip(0..).flat_map(|(to, from)| to.iter().map(move |&to| (from, to)));
+        let all = all
+            .chain(roots.nodes.iter().map(|root| (top, root.0)))
+            .chain(roots.edges.iter().map(|edge| (edge.0.0, edge.1.0)));
+        let oracle = DiGraph::<(), ()>::from_edges(all);
+        let oracle = petgraph::algo::dominators::simple_fast(&oracle, top.into());
+
+        let mut found = vec![None; edges.len()];
+        let mut waiting: Vec<(u32, Node)> = tree.top.iter().map(|&node| (top, node)).collect();
+        while let Some((above, node)) = waiting.pop() {
+            prop_assert!(found[node.index()].replace(NodeIndex::from(above)).is_none());
+            tree.children(&graph, &graph.entry(node), |_, child| waiting.push((node.0, child)));
+        }
+        let mut retained = vec![0; edges.len() + 1];
+        for node in 0..top {
+            prop_assert_eq!(found[node as usize], oracle.immediate_dominator(node.into()));
+            for above in oracle.dominators(node.into()).into_iter().flatten() {
+                retained[above.index()] += size(Node(node));
+            }
+        }
+        for node in 0..top {
+            prop_assert_eq!(tree.retained(Node(node)), retained[node as usize]);
+        }
+    }
+}
+
+#[test]
+fn a_long_two_way_chain_needs_no_stack_and_its_size_may_pass_32_gib() {
+    const LEN: u32 = 300_000;
+    let edges: Vec<Vec<u32>> =
+        (0..LEN).map(|node| vec![node.saturating_sub(1), (node + 1).min(LEN - 1)]).collect();
+    let (_, tree) = solve(&edges, &Roots { nodes: vec![Node(0)], edges: Vec::new() }, |_| 1 << 20);
+    for node in [0, 7, LEN - 1] {
+        assert_eq!(tree.retained(Node(node)), u64::from(LEN - node) << 20);
+    }
+}
