@@ -21,22 +21,30 @@ mod heap;
 mod hprof;
 mod java;
 mod jvm;
+mod platform;
 mod report;
 mod runtime;
 mod source;
 
+pub use analysis::contents::{
+    BootAddition, Clash, ClassCopy, ClassInstances, Consumer, Consumers, Duplicate, FieldValue,
+    HeldPath, HiddenClasses, Instances, LoaderNode, ObjectView, Relation, Runaway, Share, Suspect,
+    ThreadLocal, ThreadView, UnknownTarget, Waste, Wasted,
+};
 pub use analysis::{
-    Collection, Evidence, LeakOptions, LoaderReport, Pin, Step, UnknownLoader, Verdict,
+    Collection, Evidence, LeakError, LeakOptions, LoaderReport, Pin, Step, UnknownLoader, Verdict,
 };
 pub use causes::{Kind, Rules};
-pub use heap::{Heap, Progress, Stage};
+pub use heap::{DumpFile, Heap, Progress, Stage};
 pub use hprof::ReadError;
 pub use jvm::{
     Control, JvmError, Redeploy, RunningJvm, Subject, default_java_home, default_tomcat_home,
 };
 pub use report::{
-    Accepted, Baseline, ClassCopies, ClassPathReport, Cycle, DumpFacts, Event, Finding, Forecast,
-    Gate, LeakError, LeakReport, PathEntry, Problem, Run, TextOptions, Totals,
+    Accepted, Baseline, ClassCopies, ClassGrowth, ClassPathReport, Cycle, Diff, DiffSide,
+    DumpFacts, Event, Finding, Forecast, Gate, Grouping, Histogram, HistogramOptions, HistogramRow,
+    HolderGrowth, Inspection, LeakReport, LoaderChange, LoaderQuery, LoaderTree, Order, PathEntry,
+    Problem, Run, Snapshot, Summary, TextOptions, ThreadReport, Totals,
 };
 pub use runtime::{
     ClassPathError, ClassPathQuery, EmitError, FileError, Java, Overrides, Scenario, Simulated,

@@ -30,13 +30,7 @@ impl Collection {
             |&node: &_| cx.referrers(node).is_empty() && cx.roots_of(node).next().is_none();
         let temporaries = heap.instances(is_temporary).into_iter();
         let dead = temporaries.filter(is_dead).take(MOST_AFTER_OUT_OF_MEMORY).count();
-        let ran_out_of_memory =
-            heap.stacks.iter().filter_map(|stack| stack.frames.first()).any(|frame| {
-                *frame.method == *"<init>"
-                    && frame.class.is_some_and(|class| {
-                        *heap.class(class).name == *"java.lang.OutOfMemoryError"
-                    })
-            });
+        let ran_out_of_memory = heap.stacks.iter().any(|stack| stack.ran_out_of_memory(heap));
         match dead {
             _ if heap.facts.damage.is_some() => Collection::Unclear,
             _ if heap.facts.follows_collection => Collection::Full,

@@ -79,6 +79,13 @@ impl<'h> Context<'h> {
         });
     }
 
+    /// The first strong link from one object to another.
+    pub fn link_between(&self, from: Node, to: Node) -> Option<Link> {
+        let mut first = None;
+        self.links_between(from, to, false, |link| _ = first.get_or_insert(link));
+        first
+    }
+
     #[inline(always)]
     pub fn outgoing(&self, entry: &Entry, soft: bool, mut visit: impl FnMut(Link)) {
         let is_array = is_array(entry);

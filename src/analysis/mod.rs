@@ -2,9 +2,10 @@
 //!
 //! `stale` judges each loader, `territory` says which objects are whose, `reach` finds where the
 //! roots enter a territory, `pins` turns those entries into things to release, `verdict` puts it
-//! together, and `describe` words the result.
+//! together, and `describe` words the result. `contents` answers for the rest of the heap.
 
 mod collection;
+pub mod contents;
 mod context;
 mod describe;
 mod link;
@@ -18,13 +19,14 @@ mod tests;
 mod verdict;
 
 pub use collection::Collection;
-pub use describe::{Pin, Step};
+pub use describe::{Pin, Step, stable_name};
 pub use pins::Evidence;
 pub use stale::{UnknownLoader, shows_loader_ages};
 pub use verdict::Verdict;
 
 use crate::causes::Rules;
 use crate::heap::Heap;
+use crate::hprof::ReadError;
 use context::Context;
 use describe::Describer;
 use rayon::prelude::*;
@@ -95,10 +97,28 @@ pub struct LoaderReport {
     pub(crate) identity: Option<String>,
 }
 
+/// Why there is no report.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LeakError {
+    /// The options name a loader that the dump does not have.
+    #[error(transparent)]
+    UnknownLoader(#[from] UnknownLoader),
+    /// The object or class that was asked about is not in the dump.
+    #[error(transparent)]
+    UnknownTarget(#[from] contents::UnknownTarget),
+    /// The file could no longer be read, or is past a limit.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+}
+
 pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, UnknownLoader> {
-    let cx = Context::new(heap);
-    let judged = verdict::judge(&cx, options)?;
-    let describer = Describer::new(&cx, options, &judged.roster);
+    leaks_in(&Context::new(heap), options).map(|(leaks, _)| leaks)
+}
+
+fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster), UnknownLoader> {
+    let judged = verdict::judge(cx, options)?;
+    let describer = Describer::new(cx, options, &judged.roster);
     let describe = |listed: &stale::Listed| {
         let loader = &cx.loaders.all[listed.loader];
         let fate = listed.territory.map(|territory| &judged.fates[territory.index()]);
@@ -124,14 +144,14 @@ pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, UnknownLo
             complete: fate.is_none_or(|fate| fate.complete),
             pins,
             dump: None,
-            identity: fate
-                .and_then(|_| loader.object.get("java.lang.ClassLoader", "nameAndId")?.text()),
+            identity: loader.name_and_id(),
         }
     };
-    Ok(Leaks {
+    let leaks = Leaks {
         loaders: judged.roster.listed.par_iter().map(describe).collect(),
         loaders_in_all: cx.loaders.all.len(),
         shared_bytes: judged.shared_bytes,
         collection: judged.collection,
-    })
+    };
+    Ok((leaks, judged.roster))
 }

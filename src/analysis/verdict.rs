@@ -33,6 +33,12 @@ pub enum Verdict {
     Live,
 }
 
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 const AWAITS_FINALIZER: &str = "One of the app's objects is waiting to be finalized. If the loader is still there in a later dump, see what the Finalizer thread is stuck on.";
 const GARBAGE: &str = "No path leads there, and no collection ran before this dump. Some pins leave no trace in a dump, so confirm with one taken without -all.";
 const CUT_OFF: &str =

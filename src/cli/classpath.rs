@@ -1,7 +1,7 @@
 //! `leakpin classpath`.
 
 use super::Exit;
-use super::output::Output;
+use super::output::{Format, Output};
 use anyhow::Context;
 use leakpin::{ClassPathQuery, Java};
 use std::path::PathBuf;
@@ -50,7 +50,7 @@ pub fn release(text: &str) -> Result<u32, &'static str> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
-    let is_json = arguments.output.is_json()?;
+    let is_json = arguments.output.format == Format::Json;
     let destination = arguments.output.open(&arguments.war)?;
     let installed = || arguments.java_home.or_else(leakpin::default_java_home).map(Java::Home);
     let java = arguments.java_version.map(Java::Release).or_else(installed);

@@ -1,6 +1,7 @@
 //! The options and exit codes of every command that prints a leak report.
 
 use super::Exit;
+use super::dump::{self, Overruling};
 use super::output::{Destination, Format, Output};
 use leakpin::{Baseline, Gate, LeakOptions, LeakReport};
 use std::path::PathBuf;
@@ -21,12 +22,8 @@ pub struct LeakArguments {
     /// Record the findings in this file as accepted, keeping the reasons that it has
     #[arg(long, value_name = "FILE")]
     write_baseline: Option<PathBuf>,
-    /// Treat these loaders as stale: an id, a name or a class, with * for any text
-    #[arg(long, value_name = "LOADER")]
-    stale: Vec<String>,
-    /// Treat these loaders as live, given as for --stale
-    #[arg(long, value_name = "LOADER")]
-    live: Vec<String>,
+    #[command(flatten)]
+    overruling: Overruling,
     /// Add the cause rules of a TOML file
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
@@ -57,9 +54,7 @@ impl LeakArguments {
     ) -> anyhow::Result<Prepared<'a>> {
         let inputs: Vec<&PathBuf> = self.rules.iter().chain(inputs).collect();
         let destination = self.output.open(inputs.iter().copied().chain(self.files()))?;
-        let mut options = LeakOptions::default();
-        (options.stale, options.live, options.values) =
-            (self.stale.clone(), self.live.clone(), self.values);
+        let mut options = self.overruling.options(self.values);
         self.rules.iter().try_for_each(|file| options.rules.add_file(file))?;
         let update = |file: &PathBuf| {
             let has_text =
@@ -82,16 +77,16 @@ impl Prepared<'_> {
         let LeakArguments { output, check, fail_on_soft, .. } = self.arguments;
         self.baseline.iter().for_each(|baseline| report.apply(baseline));
         self.destination.write(|out| match output.format {
-            Format::Text => report.write_text(out, output.text_options()),
+            Format::Text | Format::Csv => report.write_text(out, output.text_options()),
+            Format::Html => report.write_html(out),
+            Format::Dot => report.write_dot(out),
             Format::Json => super::output::json(out, &report),
             Format::Junit => report.write_junit(out, *fail_on_soft),
             Format::Markdown => report.write_markdown(out, output.text_options()),
         })?;
-        if let Some(damage) = &report.dump.damage {
-            let unwritten =
-                if self.update.is_some() { ", and no baseline was written" } else { "" };
-            anstream::eprintln!("warning: the report is partial{unwritten}: {damage}");
-            return Ok(Exit::Incomplete);
+        if report.dump.damage.is_some() {
+            self.update.inspect(|_| super::warn("no baseline was written"));
+            return Ok(dump::exit(report.dump.damage.as_ref()));
         }
         if let Some((file, old)) = self.update {
             file.write(|out| out.write_all(old.updated(&report).to_toml().as_bytes()))?;

@@ -29,7 +29,7 @@ impl Session {
         inputs: impl IntoIterator<Item = &'a PathBuf>,
     ) -> anyhow::Result<Session> {
         arguments.keep_dump.as_deref().map(|file| Destination::file(file, inputs)).transpose()?;
-        let mut control = Control::new(|step| anstream::eprintln!("{step}"));
+        let mut control = Control::new(|step| super::say(step));
         control.timeout = Duration::from_secs(arguments.timeout);
         let control: &Control = Box::leak(Box::new(control));
         ctrlc::set_handler(|| {

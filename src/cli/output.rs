@@ -1,18 +1,37 @@
 //! `--format` and `--output`. A file is written whole or not at all, and never over an input.
 
 use anyhow::{Context, bail};
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use leakpin::TextOptions;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     Text,
     Json,
     Junit,
     Markdown,
+    Html,
+    Dot,
+    Csv,
+}
+
+/// Lets a command's `--format` be text, JSON or one of `others`.
+pub fn formats(others: &'static [Format]) -> impl FnMut(clap::Arg) -> clap::Arg {
+    move |argument| {
+        if argument.get_id() != "format" {
+            return argument;
+        }
+        let names =
+            [Format::Text, Format::Json].iter().chain(others).filter_map(Format::to_possible_value);
+        argument.value_parser(
+            PossibleValuesParser::new(names).try_map(|name| Format::from_str(&name, false)),
+        )
+    }
 }
 
 #[derive(clap::Args)]
@@ -35,14 +54,6 @@ pub struct Destination {
 }
 
 impl Output {
-    /// For a report that has only the first two formats.
-    pub fn is_json(&self) -> anyhow::Result<bool> {
-        match self.format {
-            Format::Text | Format::Json => Ok(self.format == Format::Json),
-            _ => bail!("this report comes only as text or json"),
-        }
-    }
-
     /// A narrow terminal gets narrower text. Anything else gets the same bytes every time.
     pub fn text_options(&self) -> TextOptions {
         let mut options = TextOptions::default();
@@ -90,12 +101,19 @@ fn sibling(path: &Path) -> io::Result<NamedTempFile> {
 }
 
 impl Destination {
+    pub const STDOUT: Destination = Destination { path: None, has_colours: false };
+
     pub fn file<'a>(
         path: &Path,
         inputs: impl IntoIterator<Item = &'a PathBuf>,
     ) -> anyhow::Result<Destination> {
         let real = real_path(path);
-        if inputs.into_iter().any(|input| real_path(input) == real) {
+        // A folder is an input with every file that it has.
+        let is_part_of = |input: &PathBuf| {
+            let input = real_path(if *input == *"-" { Path::new("/dev/stdin") } else { input });
+            input == real || (real.is_file() && real.starts_with(input))
+        };
+        if inputs.into_iter().any(is_part_of) {
             bail!("writing {} would overwrite an input", path.display());
         }
         if !is_device(&real) {

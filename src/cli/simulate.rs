@@ -1,11 +1,12 @@
 //! `leakpin simulate`.
 
 use super::Exit;
+use super::dump::{self, Reading};
 use super::gate::LeakArguments;
-use super::output::Destination;
+use super::output::{Destination, Format};
 use super::progress::Progress;
 use anyhow::{Context, bail};
-use leakpin::{Overrides, Scenario};
+use leakpin::{LeakReport, Overrides, Scenario};
 use std::path::{Path, PathBuf};
 
 pub const EXAMPLES: &str = "\
@@ -56,7 +57,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
     let inputs = || arguments.scenario.iter().chain(&arguments.from_dump);
     let gate = arguments.leaks.prepare(inputs().chain(&arguments.dump))?;
     if let Some(dump) = &arguments.from_dump {
-        let report = super::leaks::analyse(dump, &gate.options)?;
+        let report = Reading::FIRST.heap(dump, |heap| LeakReport::new(heap, &gate.options))?;
         let draft = report.draft_scenario().with_context(|| {
             format!(
                 "no loader in {} has leaked or is held softly, so there is nothing to reproduce",
@@ -64,15 +65,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
             )
         })?;
         gate.destination.write(|out| out.write_all(draft.as_bytes()))?;
-        report
-            .dump
-            .damage
-            .iter()
-            .for_each(|damage| anstream::eprintln!("warning: the draft is partial: {damage}"));
-        return Ok(if report.dump.damage.is_some() { Exit::Incomplete } else { Exit::Done });
+        return Ok(dump::exit(report.dump.damage.as_ref()));
     }
     let Some(path) = &arguments.scenario else {
-        return list(arguments.leaks.output.is_json()?, gate.destination);
+        return list(arguments.leaks.output.format, gate.destination);
     };
     if arguments.print {
         let text = bundled(path)?;
@@ -104,10 +100,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
 
     let exit = gate.finish(simulated.report)?;
     if let Some(folder) = &arguments.emit_java {
-        anstream::eprintln!(
+        super::say(format_args!(
             "Wrote a Java program. In {}, run: javac Main.java && java Main",
             folder.display()
-        );
+        ));
     }
     simulated.unmet.iter().for_each(super::print_error);
     Ok(if simulated.unmet.is_empty() { exit } else { Exit::Failed })
@@ -125,13 +121,17 @@ fn bundled(name: &Path) -> anyhow::Result<&'static str> {
     }
 }
 
-fn list(is_json: bool, destination: Destination) -> anyhow::Result<Exit> {
+fn list(format: Format, destination: Destination) -> anyhow::Result<Exit> {
+    anyhow::ensure!(
+        matches!(format, Format::Text | Format::Json),
+        "the list comes only as text or json"
+    );
     let describe = |(name, text)| {
         Ok((name, Scenario::parse(name, text, &Overrides::default())?.description().to_owned()))
     };
     let all: Vec<(&str, String)> =
         Scenario::bundled().map(describe).collect::<anyhow::Result<_>>()?;
-    destination.write(|out| match is_json {
+    destination.write(|out| match format == Format::Json {
         true => {
             let scenarios: Vec<_> = all.iter().map(|(name, description)| serde_json::json!({"name": name, "description": description})).collect();
             super::output::json(out, &serde_json::json!({"schema": 1, "scenarios": scenarios}))

@@ -9,11 +9,11 @@ mod spread;
 pub mod varint;
 
 pub use bitmap::{Bitmap, Numbering};
+pub use dominators::{Dominators, Roots};
 pub use packed::{Entry, Form, Graph, Page, PageWriter, Shape, Slot};
 pub use referrers::Referrers;
 pub use shortest::ShortestPaths;
 pub use spread::spread;
-pub use dominators::{Dominators, Roots};
 
 /// A node of one graph. Nodes cover `0..len`, so per-node facts fit in flat arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -9,8 +9,7 @@ pub struct ShortestPaths {
     /// The complement of each node's parent, so that 0 is none and the lowest parent is the most.
     parents: Vec<AtomicU32>,
     pub reached: Bitmap,
-    /// The seeds, and the nodes that more than one edge leads to.
-    pub shared: Bitmap,
+    shared: Bitmap,
 }
 
 impl ShortestPaths {
@@ -20,13 +19,14 @@ impl ShortestPaths {
     }
 
     /// Lets paths start at `node`, unless one leads there already. Returns whether it is new.
-    pub fn seed(&self, parent: Option<Node>, node: Node) -> bool {
+    pub fn seed(&self, node: Node) -> bool {
         self.shared.insert(node);
-        let is_new = self.reached.insert(node);
-        if let (Some(parent), true) = (parent, is_new) {
-            self.parents[node.index()].store(!parent.0, Relaxed);
-        }
-        is_new
+        self.reached.insert(node)
+    }
+
+    /// The seeds, and the nodes that more than one edge leads to. No path may grow afterwards.
+    pub fn take_shared(&mut self) -> Bitmap {
+        std::mem::replace(&mut self.shared, Bitmap::new(0))
     }
 
     /// Extends the paths from new seeds, a level at a time. Earlier paths stay as they are.

@@ -79,6 +79,15 @@ impl Class {
         ["<superclass>", "<class loader>", "<signers>", "<protection domain>"];
     pub const PROTECTION_DOMAIN: Slot = Slot(3);
 
+    /// This class and its superclasses, nearest first.
+    pub fn lineage<'a>(&'a self, all: &'a [Class]) -> impl Iterator<Item = &'a Class> {
+        std::iter::successors(Some(self), |class| class.superclass.map(|id| &all[id.index()]))
+    }
+
+    pub fn has_field(&self, name: &str) -> bool {
+        self.fields.iter().any(|field| *field.name == *name)
+    }
+
     pub fn is_array(&self) -> bool {
         self.name.ends_with("[]")
     }
@@ -119,6 +128,11 @@ impl Class {
         let field = self.statics.iter().find(|field| *field.name == *name)?;
         Some(field.ty.widen(field.bits))
     }
+}
+
+pub fn boot_class<'a>(all: &'a [Class], name: &str) -> Option<&'a Class> {
+    all.iter()
+        .find(|class| class.loader.is_none() && class.object.is_some() && *class.name == *name)
 }
 
 /// Turns `[[Ljava/lang/String;` into `java.lang.String[][]`.

@@ -2,8 +2,8 @@
 //! references. A class may come before its superclass, so layouts are settled in rounds.
 
 use super::class::{Class, ClassId, Field, Static};
-use super::index::AddressIndex;
 use super::symbols::Symbols;
+use crate::graph::Node;
 use crate::hprof::{Address, BasicType, ClassDump, IdSize, ReadError};
 use rustc_hash::FxHashMap;
 
@@ -23,7 +23,7 @@ pub struct InstanceLayout {
 }
 
 pub struct ClassTable {
-    ids: IdSize,
+    pub ids: IdSize,
     dumps: Vec<ClassDump>,
     positions: FxHashMap<Address, usize>,
     layouts: FxHashMap<Address, InstanceLayout>,
@@ -115,7 +115,11 @@ impl ClassTable {
     }
 
     /// The finished classes, indexed by [`ClassId`]. One with a broken chain has no fields.
-    pub fn finish(self, symbols: &mut Symbols, index: &AddressIndex) -> Vec<Class> {
+    pub fn finish(
+        self,
+        symbols: &mut Symbols,
+        mut node_at: impl FnMut(Address) -> Option<Node>,
+    ) -> Vec<Class> {
         let arrays = BasicType::PRIMITIVES.map(|(_, _, name)| format!("{name}[]"));
         let stand_ins = ["java.lang.Class", "<missing class>"]
             .into_iter()
@@ -126,7 +130,7 @@ impl ClassTable {
             let (serial, name) = symbols.loaded.get(&dump.id).copied().unwrap_or_default();
             let mut class = blank_class(class_id(position), symbols.class_name(name));
             (class.serial, class.object, class.loader) =
-                (serial, index.get(dump.id), index.get(dump.loader));
+                (serial, node_at(dump.id), node_at(dump.loader));
             let statics = dump.statics.iter();
             class.statics = statics
                 .map(|&(name, ty, bits)| Static { name: symbols.name(name), ty, bits })

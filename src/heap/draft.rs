@@ -6,29 +6,26 @@
 use super::class::ClassId;
 use super::class_table::ClassTable;
 use super::index::{self, AddressIndex};
+use super::pass::Notes;
 use super::store::Span;
 use crate::graph::varint::{Decoder, Encoder, unzigzag, zigzag};
 use crate::graph::{Form, Node, Page, PageWriter, Shape};
 use crate::hprof::{
-    Address, BasicType, Chunk, ClassDump, Damage, Flaw, HeapRecord, IdSize, RootRecord, Walker,
+    Address, BasicType, Chunk, ClassDump, Damage, Flaw, HeapRecord, IdSize, Walker,
 };
 
 pub struct Draft {
     /// The number of the first object, once all drafts are in.
     pub first: u32,
     pub objects: u32,
-    pub census: index::Census,
+    pub survey: index::Survey,
     addresses: Box<[u8]>,
     records: Box<[u8]>,
 }
 
-/// A draft, and what else its chunk held.
 pub struct Drafted {
     pub draft: Draft,
     pub span: Span,
-    pub classes: Vec<ClassDump>,
-    pub roots: Vec<RootRecord>,
-    pub damage: Option<Damage>,
     /// Set if an object's class was not known yet. The chunk is then drafted again at the end.
     pub missing_class: Option<Damage>,
 }
@@ -54,73 +51,72 @@ pub struct Drafter {
 }
 
 impl Drafter {
-    pub fn draft(&mut self, chunk: Chunk, ids: IdSize, table: &ClassTable) -> Drafted {
+    pub fn draft(&mut self, chunk: Chunk, table: &ClassTable) -> (Drafted, Notes) {
         // With the id size a constant, the hot loop has no branch on it.
-        match ids {
+        match table.ids {
             IdSize::Four => self.draft_with(chunk, IdSize::Four, table),
             IdSize::Eight => self.draft_with(chunk, IdSize::Eight, table),
         }
     }
 
     #[inline(always)]
-    fn draft_with(&mut self, chunk: Chunk, ids: IdSize, table: &ClassTable) -> Drafted {
+    fn draft_with(&mut self, chunk: Chunk, ids: IdSize, table: &ClassTable) -> (Drafted, Notes) {
         let (mut classes, mut roots, mut damage, mut missing_class) = (vec![], vec![], None, None);
-        let (mut span, mut census) = (Span::new(chunk), index::Census::default());
+        let (mut span, mut survey) = (Span::new(chunk), index::Survey::default());
         let (mut objects, mut previous) = (0, Address(0));
-        let mut walker = Walker::new(chunk, ids);
-        loop {
-            let offset = walker.offset();
-            let record = match walker.next_record() {
-                Ok(Some(record)) => record,
-                Ok(None) => break,
-                Err(broken) => break broken.note(&mut damage),
-            };
-            if let Some(id) = record.object() {
-                span.mark(objects, offset);
-                census.count(previous, id);
-                self.addresses.push(distance(previous, id));
-                (objects, previous) = (objects + 1, id);
-            }
-            match record {
-                HeapRecord::Instance { id, class, data } => match table.layout(class) {
-                    Some(layout) if layout.data_len == data.len() => {
-                        self.records.push(Form::Fixed.header(layout.class.0));
-                        for &at in &layout.offsets {
-                            self.slot(id, ids.read(&data[at as usize..]).unwrap_or_default());
+        let broken = Walker::new(chunk, ids).for_each(
+            #[inline(always)]
+            |offset, record| {
+                if let Some(id) = record.object() {
+                    span.mark(objects, offset);
+                    survey.count(previous, id);
+                    self.addresses.push(distance(previous, id));
+                    (objects, previous) = (objects + 1, id);
+                }
+                match record {
+                    HeapRecord::Instance { id, class, data } => match table.layout(class) {
+                        Some(layout) if layout.data_len == data.len() => {
+                            self.records.push(Form::Fixed.header(layout.class.0));
+                            for &at in &layout.offsets {
+                                self.slot(id, ids.read(&data[at as usize..]).unwrap_or_default());
+                            }
+                        }
+                        other => {
+                            self.records.push(Form::Fixed.header(ClassId::MISSING.0));
+                            match other {
+                                Some(_) => Flaw::WrongSize.at(offset).note(&mut damage),
+                                None => Flaw::MissingClass.at(offset).note(&mut missing_class),
+                            }
+                        }
+                    },
+                    HeapRecord::ObjectArray { id, class, elements } => {
+                        let class =
+                            table.layout(class).map_or(ClassId::MISSING, |layout| layout.class);
+                        if class == ClassId::MISSING {
+                            Flaw::MissingClass.at(offset).note(&mut missing_class);
+                        }
+                        self.sized(Form::List, class, elements.len() / ids.bytes());
+                        for element in elements.chunks_exact(ids.bytes()) {
+                            self.slot(id, ids.read(element).unwrap_or_default());
                         }
                     }
-                    other => {
-                        self.records.push(Form::Fixed.header(ClassId::MISSING.0));
-                        match other {
-                            Some(_) => Flaw::WrongSize.at(offset).note(&mut damage),
-                            None => Flaw::MissingClass.at(offset).note(&mut missing_class),
-                        }
+                    HeapRecord::PrimitiveArray { ty, len, .. } => {
+                        self.sized(Form::Blob, ClassId::primitive_array(ty), len as usize);
                     }
-                },
-                HeapRecord::ObjectArray { id, class, elements } => {
-                    let class = table.layout(class).map_or(ClassId::MISSING, |layout| layout.class);
-                    if class == ClassId::MISSING {
-                        Flaw::MissingClass.at(offset).note(&mut missing_class);
+                    HeapRecord::Class(class) => {
+                        self.class_object(&class);
+                        classes.push(*class);
                     }
-                    self.sized(Form::List, class, elements.len() / ids.bytes());
-                    for element in elements.chunks_exact(ids.bytes()) {
-                        self.slot(id, ids.read(element).unwrap_or_default());
-                    }
+                    HeapRecord::Root(root) => roots.push(root),
+                    HeapRecord::Ignored => {}
                 }
-                HeapRecord::PrimitiveArray { ty, len, .. } => {
-                    self.sized(Form::Blob, ClassId::primitive_array(ty), len as usize);
-                }
-                HeapRecord::Class(class) => {
-                    self.class_object(&class);
-                    classes.push(*class);
-                }
-                HeapRecord::Root(root) => roots.push(root),
-                HeapRecord::Ignored => {}
-            }
-        }
+            },
+        );
+        broken.into_iter().for_each(|broken| broken.note(&mut damage));
+        survey.compact();
         let (addresses, records) = (self.addresses.finish(), self.records.finish());
-        let draft = Draft { first: 0, objects, census, addresses, records };
-        Drafted { draft, span, classes, roots, damage, missing_class }
+        let draft = Draft { first: 0, objects, survey, addresses, records };
+        (Drafted { draft, span, missing_class }, Notes { classes, roots, damage })
     }
 
     #[inline(always)]
@@ -146,6 +142,11 @@ impl Drafter {
 }
 
 impl Draft {
+    /// The memory that it takes.
+    pub fn bytes(&self) -> u64 {
+        (self.addresses.len() + self.records.len()) as u64
+    }
+
     /// Each object's number and address.
     #[inline]
     pub fn addresses(&self) -> impl Iterator<Item = (u32, Address)> {

@@ -14,14 +14,14 @@ const WIDEST_ALIGNMENT: u32 = 8;
 
 /// What the index needs to know in advance about a chunk's addresses.
 #[derive(Default)]
-pub struct Census {
+pub struct Survey {
     all_bits: u64,
     regions: Vec<u64>,
     /// How often an address was lower than the one before it.
     pub descents: u32,
 }
 
-impl Census {
+impl Survey {
     #[inline(always)]
     pub fn count(&mut self, previous: Address, address: Address) {
         self.all_bits |= address.0;
@@ -39,6 +39,8 @@ impl Census {
 }
 
 pub struct AddressIndex {
+    /// The OR of all addresses.
+    pub all_bits: u64,
     alignment_shift: u32,
     lookup: Lookup,
     pub has_duplicates: bool,
@@ -68,11 +70,11 @@ struct Word {
 
 impl AddressIndex {
     pub fn new(drafts: &[Draft]) -> AddressIndex {
-        let all_bits = drafts.iter().fold(0, |bits, draft| bits | draft.census.all_bits);
+        let all_bits = drafts.iter().fold(0, |bits, draft| bits | draft.survey.all_bits);
         let shift = all_bits.trailing_zeros().min(WIDEST_ALIGNMENT);
         let words_per_region = 1 << (REGION_SHIFT - shift - 6);
         let mut regions = FxHashMap::default();
-        for &region in drafts.iter().flat_map(|draft| &draft.census.regions) {
+        for &region in drafts.iter().flat_map(|draft| &draft.survey.regions) {
             let next = regions.len() * words_per_region;
             regions.entry(region).or_insert(next);
         }
@@ -91,12 +93,12 @@ impl AddressIndex {
             let distinct = sorted.len();
             (Lookup::Sorted(sorted), distinct)
         };
-        AddressIndex { alignment_shift: shift, lookup, has_duplicates: distinct < objects }
-    }
-
-    /// The largest power of two that divides every address.
-    pub fn alignment(&self) -> u64 {
-        1 << self.alignment_shift
+        AddressIndex {
+            all_bits,
+            alignment_shift: shift,
+            lookup,
+            has_duplicates: distinct < objects,
+        }
     }
 
     #[inline(always)]
@@ -120,12 +122,6 @@ impl AddressIndex {
                 Some(Node(sorted[found].1))
             }
         }
-    }
-
-    /// The distance to the next object, if it is at most `limit`. No object is larger than that.
-    pub fn gap_after(&self, address: Address, limit: u64) -> Option<u64> {
-        let mut gaps = (1..=limit >> self.alignment_shift).map(|step| step << self.alignment_shift);
-        gaps.find(|gap| self.get(Address(address.0.wrapping_add(*gap))).is_some())
     }
 }
 

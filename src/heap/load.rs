@@ -1,149 +1,61 @@
 //! Builds a [`Heap`] in one pass over the file: draft each chunk, index the addresses, resolve.
 
-use super::class_table::ClassTable;
-use super::draft::{Draft, Drafted, Drafter};
+use super::draft::{Drafted, Drafter};
 use super::index::AddressIndex;
+use super::pass::{Pass, Progress, Stage};
 use super::store::{Span, Store};
-use super::symbols::Symbols;
-use super::{Facts, Heap, implicit, roots, size};
+use super::{Facts, Heap, implicit, memory, roots, size};
 use crate::graph::{Graph, PageWriter, Shape};
-use crate::hprof::{Chunk, Damage, Flaw, ReadError, RootRecord, Scanner, Source};
+use crate::hprof::{Chunk, Flaw, ReadError, Source};
 use rayon::prelude::*;
-use std::path::Path;
 
 /// Nodes are 32-bit, and the top few values are kept as markers.
 const MOST_OBJECTS: u64 = 4_000_000_000;
 const LONGEST_VERSION: usize = 40;
 
-/// How far the work on a dump has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Stage {
-    /// Opening the file, and unpacking it if it cannot be read in place.
-    Opening,
-    /// Reading the file.
-    Reading {
-        /// Uncompressed bytes read so far.
-        done: u64,
-        /// Uncompressed bytes in all.
-        total: u64,
-    },
-    /// Building the object graph.
-    Linking,
-}
-
-/// Receives each [`Stage`] as it is reached.
-pub type Progress<'a> = &'a (dyn Fn(Stage) + Sync);
-
-impl Heap {
-    /// Reads an HPROF file, plain or gzipped.
-    ///
-    /// A damaged file still opens if its header is intact; every report on it is marked partial.
-    pub fn open(path: impl AsRef<Path>) -> Result<Heap, ReadError> {
-        Heap::open_with_progress(path.as_ref(), &|_| {})
-    }
-
-    /// As [`Heap::open`], calling `progress` along the way.
-    pub fn open_with_progress(path: &Path, progress: Progress) -> Result<Heap, ReadError> {
-        progress(Stage::Opening);
-        match load(Source::open(path)?, progress) {
-            Err(ReadError::Gzip(_)) => load(Source::unpack(path)?, progress),
-            loaded => loaded,
+/// Drafts every chunk, and again those that came before their classes.
+fn draft_all(source: &Source, progress: Progress) -> Result<(Pass, Vec<Drafted>), ReadError> {
+    let (mut all, mut objects, mut bytes) = (Vec::new(), 0, 0);
+    let budget = memory::Budget::default();
+    let mut pass = Pass::run(source, progress, Drafter::draft, |drafted: Drafted| {
+        objects += u64::from(drafted.draft.objects);
+        bytes += drafted.draft.bytes();
+        if objects > MOST_OBJECTS {
+            return Err(ReadError::TooLarge { what: "objects", limit: MOST_OBJECTS });
         }
-    }
-
-    /// Reads uncompressed HPROF from memory.
-    pub fn from_bytes(hprof: Vec<u8>) -> Result<Heap, ReadError> {
-        load(Source::from_bytes(hprof)?, &|_| {})
-    }
-}
-
-/// Everything that the pass over the file gathers.
-struct Scan {
-    symbols: Symbols,
-    table: ClassTable,
-    drafts: Vec<Draft>,
-    spans: Vec<Span>,
-    roots: Vec<RootRecord>,
-    damage: Option<Damage>,
-    dumps: u32,
-}
-
-fn scan(source: &Source, progress: Progress) -> Result<Scan, ReadError> {
-    let ids = source.header().ids;
-    let (symbols, drafts, spans, roots, damage, dumps) = Default::default();
-    let mut scan =
-        Scan { symbols, table: ClassTable::new(ids), drafts, spans, roots, damage, dumps };
-    let draft = |drafter: &mut Drafter, chunk: Chunk, table: &ClassTable| {
-        let mut drafted = drafter.draft(chunk, ids, table);
-        drafted.draft.census.compact();
-        drafted
-    };
-    let mut too_early = Vec::new();
-    let mut scanner = Scanner::new(source);
-    while let Some(window) = scanner.next_window()? {
-        window.records.iter().for_each(|record| scan.symbols.add(record, ids));
-        let chunks = window.chunks.into_par_iter();
-        let batch: Vec<Drafted> = chunks
-            .map_init(Drafter::default, |drafter, chunk| draft(drafter, chunk, &scan.table))
-            .collect();
-        let mut classes = Vec::new();
-        for mut drafted in batch {
-            too_early.extend(drafted.missing_class.map(|_| scan.drafts.len()));
-            drafted.damage.into_iter().for_each(|damage| damage.note(&mut scan.damage));
-            classes.append(&mut drafted.classes);
-            scan.roots.append(&mut drafted.roots);
-            scan.drafts.push(drafted.draft);
-            scan.spans.push(drafted.span);
-        }
-        scan.table.add(classes)?;
-        progress(Stage::Reading { done: scanner.position(), total: source.len() });
-    }
-    let outcome = scanner.finish();
-    scan.dumps = outcome.dumps;
-    outcome.damage.into_iter().for_each(|damage| damage.note(&mut scan.damage));
-
-    let again = too_early.par_iter().map_init(Drafter::default, |drafter, &index| {
-        let Span { offset, loaded, end, .. } = scan.spans[index];
+        budget.check_load(bytes, drafted.span.end, source.len())?;
+        all.push(drafted);
+        Ok(())
+    })?;
+    let too_early = all.par_iter_mut().filter(|drafted| drafted.missing_class.is_some());
+    let again = too_early.map_init(Drafter::default, |drafter, drafted| {
+        let Span { offset, loaded, end, .. } = drafted.span;
         let bytes = source.read_vec(offset, loaded)?;
-        Ok(draft(drafter, Chunk { offset, bytes: &bytes, end }, &scan.table))
+        let notes;
+        (*drafted, notes) = drafter.draft(Chunk { offset, bytes: &bytes, end }, &pass.table);
+        Ok(notes.damage.or(drafted.missing_class.clone()))
     });
-    for (drafted, index) in again.collect::<Result<Vec<_>, ReadError>>()?.into_iter().zip(too_early)
-    {
-        (scan.drafts[index], scan.spans[index]) = (drafted.draft, drafted.span);
-        // A class that was cut off with the end of the file is no separate damage.
-        scan.damage = scan.damage.or(drafted.damage).or(drafted.missing_class);
-    }
-    Ok(scan)
+    let late = again.collect::<Result<Vec<_>, ReadError>>()?;
+    // A class that was cut off with the end of the file is no separate damage.
+    pass.damage = pass.damage.or(late.into_iter().flatten().next());
+    Ok((pass, all))
 }
 
-fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
-    let Scan { mut symbols, table, mut drafts, mut spans, roots, mut damage, dumps } =
-        scan(&source, progress)?;
-    if dumps == 0 && damage.is_none() {
-        if symbols.loaded.is_empty() || source.header().version.ends_with("1.0.1") {
-            return Err(ReadError::NoHeap);
-        }
-        damage = Some(Flaw::HeapMissing.at(source.len()));
-    }
+pub fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
+    let (Pass { mut symbols, table, roots, damage, dumps }, all) = draft_all(&source, progress)?;
+    let (mut drafts, mut spans): (Vec<_>, Vec<_>) =
+        all.into_iter().map(|drafted| (drafted.draft, drafted.span)).unzip();
     progress(Stage::Linking);
     let mut objects = 0;
     for (draft, span) in drafts.iter_mut().zip(&mut spans) {
-        (draft.first, span.first) = (objects as u32, objects as u32);
+        (draft.first, span.first, span.objects) = (objects as u32, objects as u32, draft.objects);
         objects += u64::from(draft.objects);
     }
-    if objects > MOST_OBJECTS {
-        return Err(ReadError::TooLarge { what: "objects", limit: MOST_OBJECTS });
-    }
     let index = AddressIndex::new(&drafts);
-    let whole_file_flaws =
-        [(index.has_duplicates, Flaw::DuplicateId), (roots.is_empty(), Flaw::NoRoots)];
-    let flaw = whole_file_flaws.into_iter().find_map(|(found, flaw)| found.then_some(flaw));
-    let damage = damage.or(flaw.map(|flaw| flaw.at(source.len())));
-
-    let classes = table.finish(&mut symbols, &index);
+    let damage = damage.or(index.has_duplicates.then(|| Flaw::DuplicateId.at(source.len())));
+    let classes = table.finish(&mut symbols, |address| index.get(address));
     // Class objects come first, in no order of address.
-    let descents: u64 = drafts.iter().map(|draft| u64::from(draft.census.descents)).sum();
+    let descents: u64 = drafts.iter().map(|draft| u64::from(draft.survey.descents)).sum();
     let in_traversal_order = descents.saturating_sub(classes.len() as u64) > objects / 50;
     let shapes: Vec<Shape> = classes
         .iter()
@@ -161,6 +73,7 @@ fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
         in_traversal_order,
         java_version: None,
         follows_collection: false,
+        is_redacted: false,
         is_big_endian: false,
     };
     let mut heap = Heap {
@@ -172,15 +85,17 @@ fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
             .iter()
             .filter_map(|class| Some((class.object?, class.id)))
             .collect(),
+        sizes: size::Sizes::new(&classes, source.header().ids, index.all_bits),
         classes,
-        sizes: size::Sizes::default(),
         store: Store::new(source, spans),
     };
     heap.facts.is_big_endian = is_big_endian(&heap);
-    heap.facts.java_version = java_version(&heap);
+    let version = java_version(&heap);
+    heap.facts.is_redacted =
+        version.as_ref().is_some_and(|text| !text.starts_with(|c: char| c.is_ascii_digit()));
+    heap.facts.java_version = version.filter(|_| !heap.facts.is_redacted);
     roots::attach(&mut heap, &roots, &mut symbols, &index);
     implicit::complete(&mut heap);
-    heap.sizes = size::Sizes::measure(&heap, &index);
     heap.check_reads()?;
     Ok(heap)
 }

@@ -4,27 +4,34 @@
 //! file and are read on demand. A class is identified by its [`ClassId`], never by its name.
 
 pub mod builder;
+mod census;
 mod class;
 mod class_table;
 mod draft;
 mod implicit;
 mod index;
 mod load;
+mod memory;
 mod object;
+mod open;
+mod pass;
 mod roots;
 mod size;
 mod store;
 mod symbols;
 #[cfg(test)]
 mod tests;
+mod unseen;
 
+pub use census::{Census, ClassCount};
 pub use class::{Class, ClassId, Strength};
-pub use load::{Progress, Stage};
 pub use object::Object;
-pub use roots::{Hold, Root, Stack};
+pub use open::DumpFile;
+pub use pass::{Progress, Stage};
+pub use roots::{Frame, Hold, Root, Stack};
 
 use crate::graph::{Entry, Graph, Node};
-use crate::hprof::{Damage, Header, ReadError};
+use crate::hprof::{Address, Chunk, Damage, Header, HeapRecord, ReadError};
 use rustc_hash::FxHashMap;
 
 /// A heap dump, loaded and ready to analyse.
@@ -43,13 +50,15 @@ pub struct Heap {
 pub struct Facts {
     pub header: Header,
     pub damage: Option<Damage>,
-    /// Heap dumps in the file, of which this is the first.
+    /// Heap dumps in the file.
     pub dumps: u32,
     /// Objects come in the order of a traversal, not of their addresses: ZGC and Shenandoah.
     pub in_traversal_order: bool,
     pub java_version: Option<String>,
     /// leakpin took this dump itself, right after a full collection.
     pub follows_collection: bool,
+    /// Arrays were zeroed or overwritten before the dump was shared.
+    pub is_redacted: bool,
     is_big_endian: bool,
 }
 
@@ -91,7 +100,7 @@ impl Heap {
 
     /// A class and its superclasses, nearest first.
     pub(crate) fn lineage<'a>(&'a self, class: &'a Class) -> impl Iterator<Item = &'a Class> {
-        std::iter::successors(Some(class), |class| class.superclass.map(|id| self.class(id)))
+        class.lineage(&self.classes)
     }
 
     pub(crate) fn extends(&self, class: &Class, ancestor: &str) -> bool {
@@ -99,10 +108,7 @@ impl Heap {
     }
 
     pub(crate) fn boot_class(&self, name: &str) -> Option<&Class> {
-        let is_it = |class: &&Class| {
-            class.loader.is_none() && class.object.is_some() && *class.name == *name
-        };
-        self.classes.iter().find(is_it)
+        class::boot_class(&self.classes, name)
     }
 
     /// The instances of the classes that `wanted` picks, in file order. Sweeps the whole heap.
@@ -114,6 +120,24 @@ impl Heap {
     #[inline]
     pub(crate) fn shallow_size(&self, entry: &Entry) -> u64 {
         self.sizes.of(entry)
+    }
+
+    /// The object with this id. Reads the whole file again.
+    pub(crate) fn find(&self, id: Address) -> Option<Node> {
+        self.sweep(|node, record, _| (record.object() == Some(id)).then_some(node)).pop()
+    }
+
+    /// What `read` makes of each object's record, given with its chunk, in file order.
+    pub(crate) fn sweep<T: Send>(
+        &self,
+        read: impl Fn(Node, HeapRecord, &Chunk) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        self.store.sweep(read)
+    }
+
+    /// Fails at once if `bytes` more will not fit in memory.
+    pub(crate) fn check_room_for(&self, bytes: u64) -> Result<(), ReadError> {
+        memory::Budget::default().check(self.graph.bytes() + bytes)
     }
 
     /// Fails if any read since loading did, since an answer may then be missing.

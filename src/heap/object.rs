@@ -100,12 +100,14 @@ impl<'h> Object<'h> {
 
     /// The basemost class that gives this object a field of that name.
     pub fn declarer(self, name: &str) -> Option<&'h Class> {
-        let declares = |class: &&Class| class.fields.iter().any(|field| *field.name == *name);
-        self.heap.lineage(self.class()).filter(declares).last()
+        self.heap.lineage(self.class()).filter(|class| class.has_field(name)).last()
     }
 
     /// The text of a `String` or a `char[]`.
     pub fn text(self) -> Option<String> {
+        if self.heap.facts.is_redacted {
+            return None;
+        }
         if *self.class().name != *STRING {
             return self.decode(0, u32::MAX, false).filter(|_| *self.class().name == *"char[]");
         }
@@ -115,7 +117,14 @@ impl<'h> Object<'h> {
         self.get(STRING, "value")?.decode(skipped, count, number("coder") == Some(1))
     }
 
-    fn decode(self, skipped: u32, count: u32, bytes_are_utf16: bool) -> Option<String> {
+    /// The type and the bits of the first elements of an array of numbers.
+    pub fn numbers(self, most: u32) -> Option<(BasicType, Vec<u64>)> {
+        let (ty, bytes) = self.array_bytes(0, most)?;
+        let mut cursor = Cursor { rest: &bytes, ids: self.heap.facts.header.ids };
+        Some((ty, std::iter::from_fn(|| cursor.value(ty).ok()).collect()))
+    }
+
+    fn array_bytes(self, skipped: u32, count: u32) -> Option<(BasicType, Vec<u8>)> {
         let (ty, len, offset) = self.heap.store.with_record(self.node, |record| match record {
             HeapRecord::PrimitiveArray { ty, len, data_offset, .. } => {
                 Some((ty, len, data_offset?))
@@ -124,8 +133,14 @@ impl<'h> Object<'h> {
         })?;
         let size = ty.size(0) as u64;
         let len = u64::from(len.checked_sub(skipped)?.min(count)) * size;
-        let bytes =
-            self.heap.store.bytes(offset + u64::from(skipped) * size, len.min(LONGEST_TEXT))?;
+        Some((
+            ty,
+            self.heap.store.bytes(offset + u64::from(skipped) * size, len.min(LONGEST_TEXT))?,
+        ))
+    }
+
+    fn decode(self, skipped: u32, count: u32, bytes_are_utf16: bool) -> Option<String> {
+        let (ty, bytes) = self.array_bytes(skipped, count)?;
         let unit = match ty {
             BasicType::Byte if !bytes_are_utf16 => {
                 return Some(bytes.into_iter().map(char::from).collect());

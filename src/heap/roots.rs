@@ -39,6 +39,18 @@ pub struct Stack {
     pub frames: Box<[Frame]>,
 }
 
+impl Stack {
+    /// The JVM gives the thread that an `OutOfMemoryError` dump is for a made-up top frame.
+    pub fn ran_out_of_memory(&self, heap: &Heap) -> bool {
+        let class = self
+            .frames
+            .first()
+            .filter(|frame| *frame.method == *"<init>")
+            .and_then(|frame| frame.class);
+        class.is_some_and(|class| *heap.class(class).name == *"java.lang.OutOfMemoryError")
+    }
+}
+
 pub struct Frame {
     pub class: Option<ClassId>,
     pub method: Arc<str>,

@@ -2,7 +2,7 @@
 
 use crate::graph::Node;
 use crate::hprof::{Chunk, HeapRecord, ReadError, Source, Walker};
-use std::io;
+use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
 
 const BYTES_PER_BOOKMARK: u64 = 2048;
@@ -10,6 +10,7 @@ const BYTES_PER_BOOKMARK: u64 = 2048;
 /// Where one chunk's objects are in the file.
 pub struct Span {
     pub first: u32,
+    pub objects: u32,
     pub offset: u64,
     /// How many bytes of the chunk were loaded.
     pub loaded: u64,
@@ -24,7 +25,7 @@ impl Span {
         let Chunk { offset, bytes, end } = chunk;
         let loaded = bytes.len() as u64;
         let bookmarks = Vec::with_capacity((loaded.min(2 << 20) / BYTES_PER_BOOKMARK) as usize + 1);
-        Span { first: 0, offset, loaded, end, bookmarks, next_bookmark: offset }
+        Span { first: 0, objects: 0, offset, loaded, end, bookmarks, next_bookmark: offset }
     }
 
     #[inline(always)]
@@ -71,12 +72,29 @@ impl Store {
             match found {
                 Some(record) => return read(record),
                 None if len < span.end - offset => len *= 8,
-                None => {
-                    return self
-                        .fail(io::Error::other("the file changed while it was read").into());
-                }
+                None => return self.fail(ReadError::Changed { offset }),
             }
         }
+    }
+
+    pub fn sweep<T: Send>(
+        &self,
+        read: impl Fn(Node, HeapRecord, &Chunk) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        let in_span = |span: &Span| {
+            let bytes = self.bytes(span.offset, span.loaded).unwrap_or_default();
+            let chunk = Chunk { offset: span.offset, bytes: &bytes, end: span.end };
+            let (mut found, mut number) = (Vec::new(), span.first);
+            Walker::new(chunk, self.source.header().ids).for_each(|_, record| {
+                // A file that has changed may have more objects here than it had.
+                if record.object().is_some() && number - span.first < span.objects {
+                    found.extend(read(Node(number), record, &chunk));
+                    number += 1;
+                }
+            });
+            found
+        };
+        self.spans.par_iter().flat_map_iter(in_span).collect()
     }
 
     pub fn bytes(&self, offset: u64, len: u64) -> Option<Vec<u8>> {

@@ -31,6 +31,7 @@ pub struct RawFrame {
 impl Symbols {
     pub fn add(&mut self, record: &Record, ids: IdSize) {
         match *record {
+            Record::Restart => *self = Symbols::default(),
             Record::Utf8 { id, text } => {
                 self.ranges.insert(id, self.text.len()..self.text.len() + text.len());
                 self.text.extend_from_slice(text);

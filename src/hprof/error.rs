@@ -1,5 +1,6 @@
 //! What can be wrong with a dump: errors stop the read, damage only makes it partial.
 
+use bytesize::ByteSize;
 use std::io;
 
 /// Why a file could not be read as a heap dump at all.
@@ -10,14 +11,39 @@ pub enum ReadError {
     #[error(transparent)]
     Io(#[from] io::Error),
     /// The file holds something else.
-    #[error("{0}; take a heap dump with `jcmd PID GC.heap_dump FILE`")]
+    #[error("{0}. To take a heap dump: `jcmd PID GC.heap_dump FILE`")]
     NotHprof(&'static str),
     /// The header names a version or an id size that no known JVM writes.
     #[error("unsupported HPROF header: {0}")]
     Unsupported(String),
-    /// The start of a gzip file, or one of its members, does not inflate.
-    #[error("the gzip data is corrupt")]
-    Gzip(#[source] io::Error),
+    /// The compression or archive around the dump is broken before the dump begins.
+    #[error("the archive or compressed data is corrupt or cut short")]
+    Packing(#[source] io::Error),
+    /// A member of a JVM's gzip does not inflate as it did, or as its trailer says.
+    #[error("the gzip data is corrupt, or changed while it was read")]
+    Misplaced,
+    /// The file was cut or rewritten after it was opened.
+    #[error(
+        "the file changed while it was read, at byte {offset:#x}; wait until it is written or copied"
+    )]
+    Changed {
+        /// Where the read began.
+        offset: u64,
+    },
+    /// A later dump was asked for than the file has.
+    #[error("there is no such dump in the file, which holds {dumps}")]
+    NoSuchDump {
+        /// How many it has.
+        dumps: u32,
+    },
+    /// The analysis would not fit in memory.
+    #[error("this dump needs at least {} of memory, and {} is available; `leakpin histogram` needs little", ByteSize(*.needed).display().iec(), ByteSize(*.available).display().iec())]
+    Memory {
+        /// In bytes.
+        needed: u64,
+        /// In bytes.
+        available: u64,
+    },
     /// The uncompressed copy could not be written.
     #[error("cannot unpack into the temporary folder; set TMPDIR to one with enough room")]
     Spool(#[source] io::Error),
@@ -47,11 +73,15 @@ pub struct Damage {
 pub enum Flaw {
     #[error("the file ends early; look for a full disk, a partial copy or a JVM killed mid-dump")]
     Truncated,
-    #[error("the file ends before the heap begins; JDK 25 leaves the rest in FILE.p0 if killed")]
+    #[error(
+        "the file ends before the heap begins; if the JVM was killed, put the FILE.p0 that it left beside it"
+    )]
     HeapMissing,
-    #[error("the gzip data is corrupt")]
-    Gzip,
-    #[error("unknown record tag {0:#04x}")]
+    #[error("the archive or compressed data is corrupt")]
+    Packing,
+    #[error(
+        "unknown record tag {0:#04x}; the file may have been copied as text, or through a terminal"
+    )]
     UnknownTag(u8),
     #[error("unknown value type {0}")]
     UnknownType(u8),

@@ -108,12 +108,12 @@ impl Members {
         let len = self.boundaries[member + 1].compressed - start;
         let compressed = positioned_io::Cursor::new_pos(&self.file, start).take(len);
         let mut decoder = GzDecoder::new(BufReader::with_capacity(256 << 10, compressed));
-        decoder.read_exact(into).map_err(ReadError::Gzip)?;
+        decoder.read_exact(into).map_err(|_| ReadError::Misplaced)?;
         // Reading on checks the checksum.
-        let more = decoder.read(&mut [0]).map_err(ReadError::Gzip)?;
+        let more = decoder.read(&mut [0]).map_err(|_| ReadError::Misplaced)?;
         let input = decoder.get_ref();
         if more > 0 || !input.buffer().is_empty() || input.get_ref().limit() > 0 {
-            return Err(ReadError::Gzip(io::Error::other("a member is not where it seemed to be")));
+            return Err(ReadError::Misplaced);
         }
         Ok(())
     }

@@ -11,12 +11,14 @@ pub struct Header {
 }
 
 impl Header {
+    pub const MAGIC: &[u8] = b"JAVA PROFILE ";
+
     /// The version and its terminator, the id size, and a timestamp.
     pub const LEN: usize = 19 + 4 + 8;
 
-    /// Parses the first [`Header::LEN`] bytes of a file, or all of a shorter one.
+    /// Parses the start of a file. More than [`Header::LEN`] bytes help to say what else it is.
     pub fn parse(start: &[u8]) -> Result<Header, ReadError> {
-        if !start.starts_with(b"JAVA PROFILE ") {
+        if !start.starts_with(Header::MAGIC) {
             return Err(ReadError::NotHprof(describe_other(start)));
         }
         if start.len() < Header::LEN {
@@ -38,11 +40,42 @@ impl Header {
 }
 
 fn describe_other(start: &[u8]) -> &'static str {
+    let has = |text: &str| memchr::memmem::find(start, text.as_bytes()).is_some();
     match start {
         [] => "the file is empty",
+        _ if Header::MAGIC.starts_with(start) => "the file ends inside its HPROF header",
         _ if start.starts_with(b"\0\x12portable heap dump") => {
-            "this is an OpenJ9 portable heap dump (PHD), and only HotSpot's HPROF can be read"
+            "this is an OpenJ9 portable heap dump (PHD), which lacks the fields that leakpin needs. Run the app on a HotSpot JDK"
+        }
+        _ if start.starts_with(b"// Version: ") || has("0SECTION") => {
+            "this is an OpenJ9 javacore or classic heap dump. Run the app on a HotSpot JDK"
+        }
+        [0x7f, b'E', b'L', b'F', ..] if matches!(start.get(16..18), Some([4, 0] | [0, 4])) => CORE,
+        [0xcf, 0xfa, 0xed, 0xfe, ..] if start.get(12) == Some(&4) => CORE,
+        [b'M', b'D', b'M', b'P', ..] => CORE,
+        [b'F', b'L', b'R', 0, ..] => "this is a JFR recording, which has events but no heap",
+        [0xff, 0xfe, b'J', 0, b'A', 0, ..] => {
+            "this dump was saved as UTF-16 text, as Windows PowerShell's `>` does, which ruins it. Copy the original again"
+        }
+        [0x1c, ..] => {
+            "this is a part that a killed JVM left. Give the file without the .p0, which has the header"
+        }
+        [0xfd, b'7', b'z', b'X', b'Z', ..]
+        | [b'B', b'Z', b'h', ..]
+        | [b'7', b'z', 0xbc, 0xaf, ..] => {
+            "xz, bzip2 and 7z are not read. Unpack it, or pipe it in as `-`"
+        }
+        _ if has("Full thread dump") || has("\"threadDump\"") || has("java.lang.Thread.State") => {
+            "this is a thread dump, which has stacks but no heap"
+        }
+        _ if has("#instances") => "this is a class histogram, which has counts but no heap",
+        _ if has("A fatal error has been detected") => "this is a JVM crash log, which has no heap",
+        _ if has("JAVA PROFILE ") => {
+            "something precedes the HPROF header, such as the output of the command that copied it"
         }
         _ => "this is not an HPROF heap dump",
     }
 }
+
+const CORE: &str =
+    "this is a core file. Convert it with `jhsdb jmap --binaryheap --exe JAVA --core FILE`";

@@ -7,6 +7,7 @@ mod record;
 mod scan;
 mod source;
 mod types;
+mod unpack;
 mod walk;
 mod writer;
 

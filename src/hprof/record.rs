@@ -14,6 +14,8 @@ pub const HEAP_END: u8 = 0x2C;
 pub const HEADER_LEN: usize = 9;
 
 pub enum Record<'a> {
+    /// Another file's header: what was said before it no longer holds.
+    Restart,
     /// `text` is modified UTF-8.
     Utf8 {
         id: Address,

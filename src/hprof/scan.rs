@@ -8,7 +8,8 @@ use std::ops::Range;
 /// HotSpot 11 and later writes segments of at most this size, so they need no cutting.
 const CHUNK_BYTES: u64 = 1 << 20;
 const SMALLEST_WINDOW: usize = 32 << 10;
-const WINDOW_BYTES_PER_THREAD: usize = 8 << 20;
+const WINDOW_BYTES_PER_THREAD: usize = 4 << 20;
+const MOST_UNREAD_PER_THREAD: usize = 64;
 
 /// Whole heap records, except that the elements of a last primitive array may not be loaded.
 #[derive(Clone, Copy)]
@@ -18,17 +19,37 @@ pub struct Chunk<'a> {
     pub end: u64,
 }
 
+/// A chunk, or the place of one that is left for whoever walks it to read, while it is in cache.
+pub enum Piece<'a> {
+    Loaded(Chunk<'a>),
+    Unread(Range<u64>),
+}
+
+impl<'a> Piece<'a> {
+    pub fn load(&self, source: &Source, buffer: &'a mut Vec<u8>) -> Result<Chunk<'a>, ReadError> {
+        match *self {
+            Piece::Loaded(chunk) => Ok(chunk),
+            Piece::Unread(Range { start, end }) => {
+                let len = (end - start) as usize;
+                buffer.resize(buffer.len().max(len), 0);
+                source.read_at(start, &mut buffer[..len])?;
+                Ok(Chunk { offset: start, bytes: &buffer[..len], end })
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Window<'a> {
     pub records: Vec<Record<'a>>,
-    pub chunks: Vec<Chunk<'a>>,
+    pub pieces: Vec<Piece<'a>>,
 }
 
 /// What a finished scan says about the file as a whole.
 #[derive(Default)]
 pub struct Outcome {
     pub damage: Option<Damage>,
-    /// Heap dumps in the file. Only the first is read.
+    /// Heap dumps in the file.
     pub dumps: u32,
 }
 
@@ -38,12 +59,15 @@ pub struct Scanner<'a> {
     /// The part of the file that the buffer holds.
     loaded: Range<u64>,
     window_bytes: usize,
+    /// Starts low, because objects that share a window with their classes are read twice.
+    most_unread: usize,
     state: State,
 }
 
 struct State {
     ids: IdSize,
     file_len: u64,
+    wanted: u32,
     position: u64,
     segment: Option<Segment>,
     /// Segments have begun and their end record has not come yet.
@@ -71,9 +95,11 @@ impl<'a> Scanner<'a> {
             buffer: Vec::new(),
             loaded: position..position,
             window_bytes: SMALLEST_WINDOW,
+            most_unread: 1,
             state: State {
                 ids: source.header().ids,
                 file_len: source.len(),
+                wanted: source.wanted,
                 position,
                 segment: None,
                 dump_is_open: false,
@@ -89,6 +115,10 @@ impl<'a> Scanner<'a> {
     pub fn next_window(&mut self) -> Result<Option<Window<'_>>, ReadError> {
         if self.state.position >= self.state.file_len {
             return Ok(None);
+        }
+        let unread = self.unread_segments()?;
+        if !unread.is_empty() {
+            return Ok(Some(Window { records: Vec::new(), pieces: unread }));
         }
         self.load()?;
         let (state, loaded) = (&mut self.state, &self.loaded);
@@ -108,6 +138,31 @@ impl<'a> Scanner<'a> {
             }
         }
         Ok(Some(window))
+    }
+
+    /// Hops from one small segment's header to the next.
+    fn unread_segments(&mut self) -> Result<Vec<Piece<'static>>, ReadError> {
+        let (state, mut pieces) = (&mut self.state, Vec::new());
+        while self.source.seeks_cheaply() && pieces.len() < self.most_unread {
+            if let Some(Segment { end, needs_cutting: false }) = state.segment {
+                pieces.push(Piece::Unread(state.position..end));
+                (state.position, state.segment) = (end, None);
+                continue;
+            }
+            if state.segment.is_some() || !state.dump_is_open {
+                break;
+            }
+            let start = self.source.read_vec(state.position, HEADER_LEN as u64 + 1)?;
+            let is_segment = start.len() > HEADER_LEN && start[0] == HEAP_SEGMENT;
+            if !is_segment || state.top_level_record(&start, &mut Window::default()).is_err() {
+                break;
+            }
+        }
+        if !pieces.is_empty() {
+            let most = MOST_UNREAD_PER_THREAD * rayon::current_num_threads();
+            self.most_unread = most.min(2 * self.most_unread);
+        }
+        Ok(pieces)
     }
 
     fn load(&mut self) -> Result<(), ReadError> {
@@ -134,11 +189,16 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Outcome {
+    pub fn finish(mut self) -> Result<Outcome, ReadError> {
         if self.state.dump_is_open {
             self.state.damaged(Flaw::Truncated.at(self.state.file_len));
         }
-        self.state.outcome
+        let Outcome { damage, dumps } = self.state.outcome;
+        if self.state.wanted > dumps.max(1) {
+            return Err(ReadError::NoSuchDump { dumps });
+        }
+        let archived = self.source.archived;
+        Ok(Outcome { damage, dumps: if archived > 1 && dumps > 0 { archived } else { dumps } })
     }
 }
 
@@ -156,6 +216,15 @@ impl State {
         let Some((&[tag, .., a, b, c, d], after)) = rest.split_first_chunk::<HEADER_LEN>() else {
             return Ok(Step::Starved);
         };
+        let has_passed_wanted = self.outcome.dumps >= self.wanted + u32::from(self.dump_is_open);
+        if tag == Header::MAGIC[0] && !self.dump_is_open {
+            let Some(start) = rest.get(..Header::LEN) else { return Ok(Step::Starved) };
+            if Header::parse(start).is_ok_and(|header| header.ids == self.ids) {
+                out.records.extend((!has_passed_wanted).then_some(Record::Restart));
+                self.position += Header::LEN as u64;
+                return Ok(Step::Advanced);
+            }
+        }
         let wanted = Record::is_wanted(tag)?;
         let len = u32::from_be_bytes([a, b, c, d]);
         let body = self.position + HEADER_LEN as u64;
@@ -175,8 +244,7 @@ impl State {
         if end > self.file_len {
             return Err(Flaw::Truncated);
         }
-        let first_dump_is_over = self.outcome.dumps > u32::from(self.dump_is_open);
-        if wanted && !first_dump_is_over {
+        if wanted && !has_passed_wanted {
             let Some(body) = after.get(..len as usize) else { return Ok(Step::Starved) };
             out.records.push(Record::parse(tag, body, self.ids)?);
         }
@@ -193,7 +261,7 @@ impl State {
             self.damaged(Flaw::Truncated.at(self.file_len));
         }
         let end = end.min(self.file_len);
-        if self.outcome.dumps > 1 || body == end {
+        if self.outcome.dumps != self.wanted || body == end {
             self.position = end;
         } else {
             self.position = body;
@@ -222,7 +290,7 @@ impl State {
         } else {
             return Step::Starved;
         };
-        out.chunks.push(chunk_to(end));
+        out.pieces.push(Piece::Loaded(chunk_to(end)));
         self.position = end;
         self.segment = Some(segment).filter(|_| end < segment.end);
         Step::Advanced

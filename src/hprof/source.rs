@@ -2,21 +2,26 @@
 //! Files are read, never mapped: mapped pages count as memory, and a file may shrink.
 
 use super::gzip::{self, Members};
-use super::{Damage, Flaw, Header, ReadError};
+use super::unpack::{self, Unpacked, Unpacker, read_start};
+use super::{Damage, Header, ReadError};
 use flate2::read::MultiGzDecoder;
 use positioned_io::{RandomAccessFile, ReadAt};
 use rayon::prelude::*;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
-use std::path::Path;
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
 
-const PIECE_BYTES: usize = 512 << 10;
+const PIECE_BYTES: usize = 1 << 20;
 
 pub struct Source {
     storage: Storage,
     len: u64,
     header: Header,
     damage: Option<Damage>,
+    /// Which of the dumps in these bytes to read, counted from 1.
+    pub(super) wanted: u32,
+    /// How many dumps the archive that this came from holds.
+    pub(super) archived: u32,
 }
 
 enum Storage {
@@ -26,84 +31,82 @@ enum Storage {
 }
 
 impl Source {
-    /// Opens a plain or gzipped dump. A JVM's own gzip is read in place, on a guess at where its
-    /// members start; if a read then fails with [`ReadError::Gzip`], use [`Source::unpack`].
-    pub fn open(path: &Path) -> Result<Source, ReadError> {
+    /// Opens a dump, or standard input for `-`. A JVM's own gzip is read in place, on a guess at
+    /// where its members start; if a read then fails with [`ReadError::Misplaced`], use
+    /// [`Source::unpack`].
+    pub fn open(path: &Path, wanted: u32) -> Result<Source, ReadError> {
+        if path == "-" {
+            return Source::unpacked(wanted, |it| it.stream(&mut io::stdin().lock(), 0, false));
+        }
         let mut file = File::open(path)?;
-        if !file.metadata()?.is_file() {
-            return Source::spool_stream(file);
+        let metadata = file.metadata()?;
+        if metadata.is_dir() {
+            return Err(io::Error::from(io::ErrorKind::IsADirectory).into());
         }
-        let start = read_start(&mut file)?;
-        let len = file.metadata()?.len();
-        if !start.starts_with(&gzip::MAGIC) {
+        if !metadata.is_file() {
+            return Source::unpacked(wanted, |it| it.stream(&mut file, 0, false));
+        }
+        let start = read_start(&file)?;
+        if !unpack::is_packed(&start) {
             let storage = Storage::File(RandomAccessFile::try_new(file)?);
-            return Ok(Source { storage, len, header: Header::parse(&start)?, damage: None });
+            return Ok(Source::new(storage, metadata.len(), Header::parse(&start)?, wanted));
         }
         file.rewind()?;
-        let header =
-            Header::parse(&read_start(MultiGzDecoder::new(&file)).map_err(ReadError::Gzip)?)?;
-        file.rewind()?;
-        match Members::index(file)? {
-            Some(members) => Ok(Source {
-                len: members.len(),
-                storage: Storage::Gzip(members),
-                header,
-                damage: None,
-            }),
-            None => Source::unpack(path),
+        let inflated =
+            start.starts_with(&gzip::MAGIC).then(|| read_start(MultiGzDecoder::new(&file)));
+        if let Some(Ok(Ok(header))) = inflated.map(|start| start.map(|start| Header::parse(&start)))
+        {
+            file.rewind()?;
+            if let Some(members) = Members::index(file)? {
+                let len = members.len();
+                return Ok(Source::new(Storage::Gzip(members), len, header, wanted));
+            }
         }
+        Source::unpack(path, wanted)
     }
 
-    /// Copies a dump, inflated, to a private temporary file that has no name.
-    pub fn unpack(path: &Path) -> Result<Source, ReadError> {
-        Source::spool_stream(File::open(path)?)
+    /// Copies a dump, unpacked, to a temporary file.
+    pub fn unpack(path: &Path, wanted: u32) -> Result<Source, ReadError> {
+        Source::unpacked(wanted, |unpacker| unpacker.file(File::open(path)?))
+    }
+
+    /// Joins on the parts `FILE.p0`, `FILE.p1`, … that a JVM killed mid-dump left, if there are any.
+    pub fn with_parts(path: &Path) -> Result<Option<Source>, ReadError> {
+        let part = |number: u32| {
+            let mut name = path.as_os_str().to_owned();
+            name.push(format!(".p{number}"));
+            File::open(PathBuf::from(name)).ok()
+        };
+        let chain = |all: Box<dyn Read>, part| Box::new(all.chain(part)) as Box<dyn Read>;
+        let mut joined = (0..).map_while(part).fold(Box::new(File::open(path)?) as _, chain);
+        part(0).map(|_| Source::unpacked(1, |it| it.stream(&mut joined, 0, false))).transpose()
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Source, ReadError> {
-        let header = Header::parse(&bytes[..bytes.len().min(Header::LEN)])?;
-        Ok(Source {
-            len: bytes.len() as u64,
-            storage: Storage::Memory(bytes),
-            header,
-            damage: None,
-        })
+        let (header, len) = (Header::parse(&bytes)?, bytes.len() as u64);
+        Ok(Source::new(Storage::Memory(bytes), len, header, 1))
     }
 
-    fn spool_stream(mut input: impl Read) -> Result<Source, ReadError> {
-        let start = read_start(&mut input)?;
-        let input = start.as_slice().chain(input);
-        if start.starts_with(&gzip::MAGIC) {
-            Source::spool(MultiGzDecoder::new(input))
-        } else {
-            Source::spool(input)
-        }
+    fn new(storage: Storage, len: u64, header: Header, wanted: u32) -> Source {
+        Source { storage, len, header, damage: None, wanted, archived: 1 }
     }
 
-    fn spool(mut input: impl Read) -> Result<Source, ReadError> {
-        let start = read_start(&mut input).map_err(ReadError::Gzip)?;
-        let header = Header::parse(&start)?;
-        let mut input = start.as_slice().chain(input);
-        let mut copy = tempfile::tempfile().map_err(ReadError::Spool)?;
-        let mut piece = vec![0; PIECE_BYTES];
-        let mut len = 0;
-        let damage = loop {
-            match input.read(&mut piece) {
-                Ok(0) => break None,
-                Ok(count) => {
-                    copy.write_all(&piece[..count]).map_err(ReadError::Spool)?;
-                    len += count as u64;
-                }
-                Err(error) => match error.kind() {
-                    io::ErrorKind::Interrupted => {}
-                    io::ErrorKind::UnexpectedEof => break Some(Flaw::Truncated.at(len)),
-                    io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
-                        break Some(Flaw::Gzip.at(len));
-                    }
-                    _ => return Err(error.into()),
-                },
-            }
-        };
-        Ok(Source { storage: Storage::File(RandomAccessFile::try_new(copy)?), len, header, damage })
+    fn unpacked(
+        wanted: u32,
+        read: impl FnOnce(&mut Unpacker) -> Result<(), ReadError>,
+    ) -> Result<Source, ReadError> {
+        let mut unpacker = Unpacker::new(wanted);
+        read(&mut unpacker)?;
+        let archived = unpacker.dumps;
+        let Unpacked { file, len, header, damage } = unpacker.finish()?;
+        let storage = Storage::File(RandomAccessFile::try_new(file)?);
+        let wanted = if archived > 1 { 1 } else { wanted };
+        Ok(Source { storage, len, header, damage, wanted, archived })
+    }
+
+    /// Whether a few bytes from anywhere cost little to read.
+    pub(super) fn seeks_cheaply(&self) -> bool {
+        !matches!(self.storage, Storage::Gzip(_))
     }
 
     pub fn header(&self) -> Header {
@@ -121,15 +124,20 @@ impl Source {
 
     /// Fills `buffer`, which must lie within the dump. Large reads use all cores.
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
+        let plain = |file: &RandomAccessFile, offset, buffer: &mut [u8]| {
+            file.read_exact_at(offset, buffer).map_err(|error| match error.kind() {
+                io::ErrorKind::UnexpectedEof => ReadError::Changed { offset },
+                _ => error.into(),
+            })
+        };
         match &self.storage {
             Storage::Memory(bytes) => Ok(bytes.read_exact_at(offset, buffer)?),
             Storage::Gzip(members) => members.read_at(offset, buffer),
-            Storage::File(file) if buffer.len() <= PIECE_BYTES => {
-                Ok(file.read_exact_at(offset, buffer)?)
-            }
+            Storage::File(file) if buffer.len() <= PIECE_BYTES => plain(file, offset, buffer),
             Storage::File(file) => {
-                buffer.par_chunks_mut(PIECE_BYTES).enumerate().try_for_each(|(index, piece)| {
-                    Ok(file.read_exact_at(offset + (index * PIECE_BYTES) as u64, piece)?)
+                let pieces = buffer.par_chunks_mut(PIECE_BYTES).enumerate();
+                pieces.try_for_each(|(at, piece)| {
+                    plain(file, offset + (at * PIECE_BYTES) as u64, piece)
                 })
             }
         }
@@ -141,10 +149,4 @@ impl Source {
         self.read_at(offset, &mut bytes)?;
         Ok(bytes)
     }
-}
-
-fn read_start(input: impl Read) -> io::Result<Vec<u8>> {
-    let mut start = Vec::new();
-    input.take(Header::LEN as u64).read_to_end(&mut start)?;
-    Ok(start)
 }

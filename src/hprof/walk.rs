@@ -99,6 +99,19 @@ impl<'a> Walker<'a> {
         self.parse(tag).map(Some).map_err(|flaw| flaw.at(offset))
     }
 
+    /// Calls `visit` with each record and its offset, up to the first that is broken.
+    #[inline(always)]
+    pub fn for_each(mut self, mut visit: impl FnMut(u64, HeapRecord<'a>)) -> Option<Damage> {
+        loop {
+            let offset = self.offset();
+            match self.next_record() {
+                Ok(Some(record)) => visit(offset, record),
+                Ok(None) => return None,
+                Err(damage) => return Some(damage),
+            }
+        }
+    }
+
     #[inline(always)]
     fn parse(&mut self, tag: u8) -> Result<HeapRecord<'a>, Flaw> {
         let c = &mut self.cursor;

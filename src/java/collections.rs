@@ -1,7 +1,7 @@
 //! The contents of collections, found by role and not by each one's layout.
 
 use super::Roles;
-use crate::graph::Slot;
+use crate::graph::{Form, Slot};
 use crate::heap::Object;
 use rustc_hash::FxHashSet;
 
@@ -50,6 +50,25 @@ impl<'h> Roles<'h> {
 
     pub(super) fn members(&self, collection: Object<'h>) -> impl Iterator<Item = Object<'h>> {
         self.contents(collection).filter(|object| !self.of(object.node).is_container())
+    }
+
+    /// Whether a collection holds nothing but its own parts and locks.
+    pub fn is_empty(&self, collection: Object<'h>) -> bool {
+        let is_own_part = |member: Object| {
+            let name = &*member.class().name;
+            self.of(member.node).is_container()
+                && member.entry().form != Form::Blob
+                && member.class().strength.is_none()
+                || name.starts_with("java.util.concurrent.locks.")
+                || name == "java.lang.ref.ReferenceQueue"
+        };
+        let counter = ["size", "count", "elementCount", "baseCount"]
+            .into_iter()
+            .find(|name| collection.declarer(name).is_some());
+        // Nulls and other collections are contents too, which only a counter shows.
+        self.contents(collection).all(is_own_part)
+            && counter
+                .is_none_or(|name| collection.field_number(name).is_none_or(|count| count == 0))
     }
 
     pub(super) fn map_entries(&self, map: Object<'h>) -> impl Iterator<Item = MapEntry<'h>> {

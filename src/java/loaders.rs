@@ -69,6 +69,11 @@ impl<'h> Loader<'h> {
         self.named_classes().next_back().map(|class| class.serial)
     }
 
+    /// What the JVM calls it in messages, from JDK 11: `'shop' @515f550a`.
+    pub fn name_and_id(&self) -> Option<String> {
+        self.object.get(CLASS_LOADER, "nameAndId")?.text()
+    }
+
     /// The path that its first class came from.
     pub fn first_source(&self) -> Option<String> {
         code_source(self.object.heap.object(self.named_classes().next()?.object?))

@@ -5,6 +5,7 @@ mod collections;
 mod containers;
 mod loaders;
 mod locations;
+mod properties;
 mod roles;
 mod threads;
 
@@ -12,5 +13,8 @@ pub use collections::MapEntry;
 pub use containers::{Lifecycle, State};
 pub use loaders::{Loader, Loaders};
 pub use locations::{code_source, short_location};
+pub use properties::system_properties;
 pub use roles::{Role, Roles};
-pub use threads::{THREAD, THREAD_LOCAL_ENTRY, Threads, executor_of, thread_name};
+pub use threads::{
+    THREAD, THREAD_LOCAL_ENTRY, Threads, executor_of, is_virtual, thread_name, thread_state,
+};

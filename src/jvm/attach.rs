@@ -1,11 +1,11 @@
 //! A JVM that someone else runs, reached through `jcmd`.
 
 use super::harness::Measurement;
-use super::platform::{self, Attachable};
 use super::process::{Control, Process, excerpt, private_folder};
 use super::redeploy::analyse;
 use super::{JvmError, default_java_home, failed};
 use crate::analysis::LeakOptions;
+use crate::platform::{self, Attachable};
 use crate::report::LeakReport;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;

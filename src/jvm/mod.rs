@@ -5,7 +5,6 @@ mod attach;
 mod harness;
 mod history;
 mod homes;
-mod platform;
 mod process;
 mod redeploy;
 mod request;
@@ -16,8 +15,8 @@ pub use homes::{default_java_home, default_tomcat_home};
 pub use process::Control;
 pub use redeploy::{Redeploy, Subject};
 
+use crate::analysis::LeakError;
 use crate::hprof::ReadError;
-use crate::report::LeakError;
 use crate::runtime::FileError;
 use std::io;
 

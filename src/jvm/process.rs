@@ -1,7 +1,8 @@
 //! Child processes and temporary folders that cannot outlive the run, and waits that end on a
 //! time-out or on Ctrl-C.
 
-use super::{JvmError, failed, platform};
+use super::{JvmError, failed};
+use crate::platform;
 use itertools::Itertools;
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};

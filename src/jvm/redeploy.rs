@@ -5,12 +5,11 @@ use super::harness::{Harness, Launch, Measurement};
 use super::history::History;
 use super::process::{Control, Process, excerpt, private_folder};
 use super::request::request;
-use super::{
-    JvmError, RunningJvm, default_java_home, default_tomcat_home, failed, platform, tomcat,
-};
+use super::{JvmError, RunningJvm, default_java_home, default_tomcat_home, failed, tomcat};
 use crate::analysis::LeakOptions;
 use crate::causes::Kind;
 use crate::heap::Heap;
+use crate::platform;
 use crate::report::LeakReport;
 use itertools::Itertools;
 use std::path::{Path, PathBuf};

@@ -1,11 +1,9 @@
 //! The leak report: the JSON contract, and how it is put together.
 
-use crate::analysis::{
-    self, Collection, Evidence, LeakOptions, LoaderReport, UnknownLoader, Verdict,
-};
+use super::DumpFacts;
+use crate::analysis::{self, Evidence, LeakError, LeakOptions, Leaks, LoaderReport, Verdict};
 use crate::causes::Kind;
 use crate::heap::Heap;
-use crate::hprof::ReadError;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -35,32 +33,6 @@ pub struct LeakReport {
     /// With a baseline: its entries that are not among the findings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_longer_found: Option<Vec<super::Accepted>>,
-}
-
-/// What a dump held, and what it could not show.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct DumpFacts {
-    /// The dump's name, in a report on several.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    /// The header's version, such as `JAVA PROFILE 1.0.2`.
-    pub format: String,
-    /// The JVM's version, if the dump has it.
-    pub java_version: Option<String>,
-    /// Objects, classes included.
-    pub objects: usize,
-    /// Classes, array classes included.
-    pub classes: usize,
-    /// Class loaders, listed or not.
-    pub loaders: usize,
-    /// What came before the dump. Only worked out if a stale loader has no path.
-    pub collection: Option<Collection>,
-    /// Why the report is partial, if it is.
-    pub damage: Option<String>,
-    /// Limits of this dump that a reader should know.
-    pub notes: Vec<String>,
 }
 
 /// Sums over a report's loaders.
@@ -125,18 +97,6 @@ impl Finding {
     }
 }
 
-/// Why there is no report.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum LeakError {
-    /// The options name a loader that the dump does not have.
-    #[error(transparent)]
-    UnknownLoader(#[from] UnknownLoader),
-    /// The file could no longer be read.
-    #[error(transparent)]
-    Read(#[from] ReadError),
-}
-
 /// Whether a report lets a build pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gate {
@@ -153,29 +113,24 @@ impl LeakReport {
     pub fn new(heap: &Heap, options: &LeakOptions) -> Result<LeakReport, LeakError> {
         let leaks = analysis::find_leaks(heap, options)?;
         heap.check_reads()?;
+        Ok(LeakReport::of(heap, leaks))
+    }
+
+    pub(super) fn of(heap: &Heap, leaks: Leaks) -> LeakReport {
         let loaders = leaks.loaders;
-        let dump = DumpFacts {
-            name: None,
-            format: heap.facts.header.version.into(),
-            java_version: heap.facts.java_version.clone(),
-            objects: heap.graph.len(),
-            classes: heap.classes().iter().filter(|class| class.object.is_some()).count(),
-            loaders: leaks.loaders_in_all,
-            collection: leaks.collection,
-            damage: heap.facts.damage.as_ref().map(ToString::to_string),
-            notes: notes(heap),
-        };
-        let totals = Totals::of(&loaders, leaks.shared_bytes);
-        Ok(LeakReport {
+        LeakReport {
             schema: super::SCHEMA,
-            dump,
-            totals,
+            dump: DumpFacts {
+                collection: leaks.collection,
+                ..DumpFacts::of(heap, leaks.loaders_in_all)
+            },
+            totals: Totals::of(&loaders, leaks.shared_bytes),
             findings: findings(&loaders),
             loaders,
             run: None,
             dumps: Vec::new(),
             no_longer_found: None,
-        })
+        }
     }
 
     /// One report on several dumps, each given with its name. Findings merge by fingerprint.
@@ -271,15 +226,6 @@ impl LeakReport {
             Gate::Pass
         }
     }
-}
-
-fn notes(heap: &Heap) -> Vec<String> {
-    let several = (heap.facts.dumps > 1)
-        .then(|| format!("The file holds {} dumps; only the first was read.", heap.facts.dumps));
-    let too_old = (!analysis::shows_loader_ages(heap)).then(|| {
-        "This JVM's dumps do not show which loader is newer, so only closed or stopped loaders count as stale. Name others with --stale.".into()
-    });
-    several.into_iter().chain(too_old).collect()
 }
 
 impl Totals {

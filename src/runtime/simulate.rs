@@ -3,9 +3,10 @@
 use super::files::FileError;
 use super::machine::{Machine, Observation};
 use super::scenario::Scenario;
+use crate::analysis::LeakError;
 use crate::analysis::LeakOptions;
 use crate::heap::Heap;
-use crate::report::{Event, Forecast, LeakError, LeakReport, Run};
+use crate::report::{Event, Forecast, LeakReport, Run};
 use crate::source::SourceError;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;

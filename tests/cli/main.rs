@@ -1,6 +1,7 @@
 //! The `leakpin` binary on the sample dumps. Needs no Java.
 
 mod classpath;
+mod contents;
 mod docs;
 mod gate;
 mod leaks;

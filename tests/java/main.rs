@@ -2,7 +2,9 @@
 //!
 //!     LEAKPIN_JDKS=/path/to/jdk8:/path/to/jdk25 cargo test -- --ignored
 
+mod browser;
 mod classpath;
+mod contents;
 mod corpus;
 mod redeploy;
 mod simulate;

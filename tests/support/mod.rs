@@ -59,3 +59,31 @@ pub fn leaked(report: &Value) -> Vec<(&str, Vec<&str>)> {
     };
     leaked.map(kinds).collect()
 }
+
+/// Every command that reads a dump, in every format.
+pub const DUMP_REPORTS: [&str; 24] = [
+    "leaks DUMP",
+    "leaks DUMP --format json",
+    "leaks DUMP --format junit",
+    "leaks DUMP --format markdown",
+    "leaks DUMP --format html",
+    "leaks DUMP --format dot",
+    "summary DUMP --waste",
+    "summary DUMP --waste --format json",
+    "summary DUMP --waste --format html",
+    "histogram DUMP",
+    "histogram DUMP --format json",
+    "histogram DUMP --format csv",
+    "histogram DUMP --retained --group-by loader",
+    "loaders DUMP",
+    "loaders DUMP --duplicates --class java.lang.Thread",
+    "loaders DUMP --duplicates --format json",
+    "loaders DUMP --format dot",
+    "threads DUMP",
+    "threads DUMP --format json",
+    "inspect DUMP java.lang.Thread",
+    "inspect DUMP java.lang.String --format json",
+    "diff DUMP DUMP",
+    "diff DUMP DUMP --format json",
+    "diff DUMP DUMP --format html",
+];

@@ -81,7 +81,7 @@ impl<'a> Describer<'a> {
 }
 
 /// A class's name without the parts that are made up at run time.
-fn stable_name(class: &Class) -> String {
+pub fn stable_name(class: &Class) -> String {
     const GENERATED: [&str; 5] = ["$$", "+0x", "$ByteBuddy$", "$MockitoMock$", "$HibernateProxy$"];
     let name = &*class.name;
     if super::names::simple(class).starts_with("$Proxy") {
@@ -92,7 +92,7 @@ fn stable_name(class: &Class) -> String {
 }
 
 /// Drops each word that has a digit in it: a counter, a port, a hash.
-fn without_numbers(name: &str) -> String {
+pub fn without_numbers(name: &str) -> String {
     let words = name.split(|c: char| !c.is_alphanumeric());
     let stem = |word: &'_ str| {
         let is_hash = word.contains(|c: char| c.is_ascii_digit())

@@ -1,9 +1,10 @@
 //! Words a pin: its holder, target and path, the rule that knows it, and its fingerprint.
 
 mod fingerprint;
-mod names;
+pub mod names;
 mod steps;
 
+pub use fingerprint::{stable_name, without_numbers};
 pub use steps::Step;
 
 use super::LeakOptions;

@@ -6,7 +6,7 @@ use crate::analysis::pins::invisible::class_value_of;
 use crate::analysis::pins::{RawPin, thread::executor_and_wrappers};
 use crate::causes::Mechanism;
 use crate::graph::{Node, Slot};
-use crate::heap::{Class, Hold, Object};
+use crate::heap::{Class, Frame, Heap, Hold, Object};
 use crate::java::{Role, thread_name};
 
 /// Longer thread names are cut.
@@ -33,8 +33,15 @@ pub fn simple(class: &Class) -> String {
     name.rsplit('.').next().unwrap_or(&name).into()
 }
 
+/// `shop.Cart.add(), line 12`.
+pub fn frame(heap: &Heap, frame: &Frame) -> String {
+    let class = frame.class.map_or("?".into(), |class| full(heap.class(class)));
+    let line = if frame.line > 0 { format!(", line {}", frame.line) } else { String::new() };
+    format!("{class}.{}(){line}", frame.method)
+}
+
 impl<'a> Describer<'a> {
-    pub(super) fn thread(&self, thread: Node) -> String {
+    pub fn thread(&self, thread: Node) -> String {
         let name = thread_name(self.cx.heap.object(thread));
         let cut = if name.chars().count() > LONGEST_NAME { "…" } else { "" };
         format!("thread \"{name:.LONGEST_NAME$}{cut}\"")
@@ -48,7 +55,7 @@ impl<'a> Describer<'a> {
     }
 
     /// Who has the first link of a path.
-    pub(super) fn holder(&self, link: Link) -> String {
+    pub fn holder(&self, link: Link) -> String {
         match self.cx.anchor(link) {
             Some(Anchor::Thread(thread) | Anchor::ThreadLocal(thread)) => self.thread(thread),
             Some(Anchor::Loader(loader)) => self.loader(loader),
@@ -62,7 +69,7 @@ impl<'a> Describer<'a> {
     }
 
     /// A link as `Class.field`, with the class spelled by `spell`.
-    pub(super) fn field(&self, link: Link, spell: fn(&Class) -> String) -> String {
+    pub fn field(&self, link: Link, spell: fn(&Class) -> String) -> String {
         let Source::Field(from, slot) = link.source else { return self.holder(link) };
         let from = self.cx.heap.object(from);
         let (class, name) = self.cx.field_of(link).unwrap_or_else(|| {
@@ -80,7 +87,7 @@ impl<'a> Describer<'a> {
     }
 
     /// What `{field}` stands for in a fix.
-    pub(super) fn field_to_release(&self, link: Link) -> String {
+    pub fn field_to_release(&self, link: Link) -> String {
         match self.cx.anchor(link) {
             Some(Anchor::ThreadLocal(_)) => {
                 let field = self.key_of(link).and_then(|key| self.owning_field(key));
@@ -94,7 +101,7 @@ impl<'a> Describer<'a> {
     }
 
     /// The `ThreadLocal` or `ClassValue` that an entry's value is stored under.
-    pub(super) fn key_of(&self, value: Link) -> Option<Object<'a>> {
+    pub fn key_of(&self, value: Link) -> Option<Object<'a>> {
         let entry = self.cx.heap.object(value.from()?);
         match self.cx.anchor(value)? {
             Anchor::ThreadLocal(_) => entry.get(REFERENCE, "referent"),
@@ -102,14 +109,18 @@ impl<'a> Describer<'a> {
         }
     }
 
-    pub(super) fn key_name(&self, value: Link) -> String {
-        let Some(key) = self.key_of(value) else { return "<collected key>".into() };
+    pub fn key_name(&self, value: Link) -> String {
+        self.name_of_key(self.key_of(value))
+    }
+
+    pub fn name_of_key(&self, key: Option<Object>) -> String {
+        let Some(key) = key else { return "<collected key>".into() };
         self.owning_field(key)
             .map_or_else(|| object(key), |(class, name)| format!("{}.{name}", class.name))
     }
 
     /// The field in which an app keeps the executor that it never shut down.
-    pub(super) fn executor_field(&self, pin: &RawPin) -> Option<(&'a Class, &'a str)> {
+    pub fn executor_field(&self, pin: &RawPin) -> Option<(&'a Class, &'a str)> {
         let first = pin.path.links.first().filter(|_| pin.mechanism == Mechanism::OwnExecutor)?;
         let Anchor::Thread(thread) = self.cx.anchor(*first)? else { return None };
         let mut fields = Vec::new();
@@ -121,7 +132,7 @@ impl<'a> Describer<'a> {
     }
 
     /// The field that declares a `ThreadLocal` or `ClassValue`: a static one if there is one.
-    pub(super) fn owning_field(&self, key: Object) -> Option<(&'a Class, &'a str)> {
+    pub fn owning_field(&self, key: Object) -> Option<(&'a Class, &'a str)> {
         self.owning_fields.get(key.node, |&key| {
             let (cx, mut fields) = (self.cx, Vec::new());
             cx.incoming(key, false, |link| {

@@ -49,7 +49,7 @@ struct Level {
 }
 
 impl Describer<'_> {
-    pub(super) fn steps(&self, path: &Path, mark: Option<Mark>) -> Vec<Step> {
+    pub fn steps(&self, path: &Path, mark: Option<Mark>) -> Vec<Step> {
         let mut drafts: Vec<Draft> = Vec::new();
         let mut level = Level::default();
         for (index, &link) in path.links.iter().enumerate() {
@@ -110,7 +110,7 @@ impl Describer<'_> {
     }
 
     /// `None` for a thread's own root, which the thread's step has covered.
-    fn first_step(&self, link: Link) -> Option<String> {
+    pub fn first_step(&self, link: Link) -> Option<String> {
         let (cx, heap) = (self.cx, self.cx.heap);
         Some(match (cx.anchor(link), link.source) {
             (Some(Anchor::ThreadLocal(_)), Source::Field(entry, _)) => {
@@ -124,16 +124,7 @@ impl Describer<'_> {
                 let frame = heap.stacks[root.stack? as usize]
                     .frames
                     .get(root.depth.map_or(usize::MAX, |depth| depth as usize));
-                let place = frame.map_or("native code".into(), |frame| {
-                    let class =
-                        frame.class.map_or("?".into(), |class| names::full(heap.class(class)));
-                    let line = if frame.line > 0 {
-                        format!(", line {}", frame.line)
-                    } else {
-                        String::new()
-                    };
-                    format!("{class}.{}(){line}", frame.method)
-                });
+                let place = frame.map_or("native code".into(), |frame| names::frame(heap, frame));
                 match root.hold {
                     Hold::Thread => return None,
                     Hold::Code => format!("running {place}"),

@@ -5,7 +5,7 @@ mod overrule;
 mod superseded;
 
 pub use names::natural_order;
-pub use overrule::UnknownLoader;
+pub use overrule::{UnknownLoader, as_id};
 pub use superseded::shows_loader_ages;
 
 use super::LeakOptions;
@@ -20,6 +20,8 @@ use std::cmp::Reverse;
 pub struct Roster {
     /// By app and generation.
     pub listed: Vec<Listed>,
+    /// For each of the heap's loaders, the place in `listed` of the one that it is, or is part of.
+    pub listing: Vec<Option<usize>>,
     pub territories: Territories,
     /// The name of each of the heap's loaders.
     pub names: Vec<String>,
@@ -111,7 +113,10 @@ impl Roster {
         }
         let of_loader = heads.iter().map(|&head| territory_of_head[head]).collect_vec();
         let territories = Territories::new(cx, stale_loaders, &of_loader);
-        Ok(Roster { listed, territories, names, successors, is_of_stale_app })
+        let mut places = vec![None; all.len()];
+        listed.iter().enumerate().for_each(|(place, listed)| places[listed.loader] = Some(place));
+        let listing = heads.iter().map(|&head| places[head]).collect();
+        Ok(Roster { listed, listing, territories, names, successors, is_of_stale_app })
     }
 }
 

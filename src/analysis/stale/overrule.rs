@@ -66,6 +66,6 @@ pub fn apply(
     Ok(())
 }
 
-fn as_id(selector: &str) -> Option<u64> {
+pub fn as_id(selector: &str) -> Option<u64> {
     u64::from_str_radix(selector.strip_prefix("0x").or(selector.strip_prefix("0X"))?, 16).ok()
 }

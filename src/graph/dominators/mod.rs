@@ -164,7 +164,12 @@ impl Dominators {
     /// Calls `visit` with each node that a reachable node dominates directly, and with its slot if
     /// that is the only way there.
     #[inline(always)]
-    pub fn children(&self, graph: &Graph, entry: &Entry, mut visit: impl FnMut(Option<Slot>, Node)) {
+    pub fn children(
+        &self,
+        graph: &Graph,
+        entry: &Entry,
+        mut visit: impl FnMut(Option<Slot>, Node),
+    ) {
         graph.strong_edges(entry, |slot, to| {
             if !self.shared.contains(to) {
                 visit(Some(slot), to);

@@ -77,7 +77,8 @@ impl<'a> Regions<'a> {
             });
             (exits, regions)
         };
-        let mut parts: Vec<_> = heads.par_chunks(HEADS_PER_TASK).with_max_len(1).map(fold).collect();
+        let mut parts: Vec<_> =
+            heads.par_chunks(HEADS_PER_TASK).with_max_len(1).map(fold).collect();
         parts.push((self.is_root.iter().map(number).collect(), vec![(0, 0)]));
 
         let exit_count = parts.iter().map(|part| part.0.len()).sum();

@@ -54,7 +54,11 @@ pub fn solve(folded: Folded, sizes: &mut [u64]) -> (Vec<u32>, Vec<Adoption>) {
         let above = vertices[vertex.above as usize];
         sizes[above.region as usize] += sizes[vertex.region as usize];
         let exit = |rank: u32| starts[above.region as usize + 1] - 1 - (rank - above.ranks);
-        Adoption { head: vertex.region, first_exit: exit(vertex.entry), last_exit: exit(vertex.semi) }
+        Adoption {
+            head: vertex.region,
+            first_exit: exit(vertex.entry),
+            last_exit: exit(vertex.semi),
+        }
     };
     let adoptions = vertices[1..].iter().rev().map(adopt).collect();
     (starts, adoptions)
@@ -80,11 +84,18 @@ fn search(starts: &[u32], exits: &mut [u32]) -> Vec<Vertex> {
             continue;
         }
         let region = exits[exit as usize];
-        let (target, rank) = (places[region as usize], vertices[place as usize].ranks + (end - 1 - exit));
+        let (target, rank) =
+            (places[region as usize], vertices[place as usize].ranks + (end - 1 - exit));
         exits[exit as usize] = if target < place { target } else { NONE };
         exit += 1;
         if target == NONE {
-            vertices.push(Vertex { region, above: place, ranks: next_rank, entry: rank, semi: rank });
+            vertices.push(Vertex {
+                region,
+                above: place,
+                ranks: next_rank,
+                entry: rank,
+                semi: rank,
+            });
             place = vertices.len() as u32 - 1;
             places[region as usize] = place;
             (exit, end) = (starts[region as usize], starts[region as usize + 1]);

@@ -4,18 +4,22 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-fn solve(edges: &[Vec<u32>], roots: &Roots, size: impl Fn(Node) -> u64 + Sync) -> (Graph, Dominators) {
+fn solve(
+    edges: &[Vec<u32>],
+    roots: &Roots,
+    size: impl Fn(Node) -> u64 + Sync,
+) -> (Graph, Dominators) {
     let mut pages = PageWriter::default();
     for targets in edges {
         pages.node(Form::List, 0, targets.len() as u32);
         targets.iter().for_each(|&to| pages.slot(Some(Node(to))));
     }
     let graph = Graph::new(pages.finish(), vec![Shape::default()]);
-    let paths = ShortestPaths::new(&graph);
-    let seeds = roots.nodes.iter().map(|&root| (None, root));
-    let seeds = seeds.chain(roots.edges.iter().map(|&(from, to)| (Some(from), to)));
-    paths.grow(&graph, seeds.filter(|&(from, to)| paths.seed(from, to)).map(|it| it.1).collect());
-    let tree = Dominators::new(&graph, roots, paths.shared, |entry| size(entry.node)).unwrap();
+    let mut paths = ShortestPaths::new(&graph);
+    let seeds = roots.nodes.iter().copied().chain(roots.edges.iter().map(|edge| edge.1));
+    paths.grow(&graph, seeds.filter(|&seed| paths.seed(seed)).collect());
+    let tree =
+        Dominators::new(&graph, roots, paths.take_shared(), |entry| size(entry.node)).unwrap();
     (graph, tree)
 }
 

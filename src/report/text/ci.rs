@@ -2,22 +2,13 @@
 //! wording, with its colours taken out.
 
 use super::findings;
-use super::page::{Page, TextOptions, escape};
+use super::page::{TextOptions, escape, plain};
 use crate::analysis::{Evidence, Verdict};
 use crate::report::{Gate, LeakReport};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use std::io::{self, Write};
 
 const MOST_IN_MARKDOWN: usize = 20;
-
-fn plain(
-    options: TextOptions,
-    write: impl FnOnce(&mut Page) -> io::Result<()>,
-) -> io::Result<String> {
-    let mut text = Vec::new();
-    write(&mut Page(&mut text, options))?;
-    Ok(anstream::adapter::strip_str(&String::from_utf8_lossy(&text)).to_string())
-}
 
 /// Any ASCII punctuation may be escaped, and then starts no markup, link or mention.
 fn inline(text: &str) -> String {

@@ -1,16 +1,12 @@
 //! A finding as a few lines: its title, its path drawn as a tree, and its fix.
 
-use super::page::{ACTION, BAD, FAINT, PLAIN, Page, STRONG, count, number, ranges, some_of};
-use crate::analysis::{Evidence, LoaderReport, Pin, Step, Verdict};
+use super::page::{ACTION, FAINT, PLAIN, Page, STRONG, count, number, ranges, some_of};
+use crate::analysis::{Evidence, LoaderReport, Pin, Verdict};
 use crate::causes::Kind;
 use crate::report::LeakReport;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::io;
-
-/// Of a longer path, the ends and the link to release are shown.
-const MOST_STEPS: usize = 9;
-const STEPS_AT_EACH_END: usize = 3;
 
 /// Findings that differ only in their target, which a reader takes as one.
 pub struct Block<'a> {
@@ -100,7 +96,7 @@ impl Block<'_> {
         self.pins[0].1
     }
 
-    fn loaders(&self) -> Vec<&LoaderReport> {
+    pub fn loaders(&self) -> Vec<&LoaderReport> {
         self.pins
             .iter()
             .map(|(loader, _)| *loader)
@@ -240,57 +236,21 @@ impl Block<'_> {
 
     fn write_path(&self, page: &mut Page, indent: usize, more_threads: usize) -> io::Result<()> {
         let pin = self.pins[0].1;
-        let is_shown = |index: usize, step: &Step| {
-            pin.path.len() <= MOST_STEPS
-                || step.release
-                || index < STEPS_AT_EACH_END
-                || pin.path.len() - index <= STEPS_AT_EACH_END
+        let threads = if more_threads > 0 {
+            format!(" and {} more", number(more_threads))
+        } else {
+            String::new()
         };
-        let mut lines = Vec::new();
-        for (shown, steps) in
-            &pin.path.iter().enumerate().chunk_by(|&(index, step)| is_shown(index, step))
-        {
-            let steps = steps.map(|(_, step)| step);
-            if shown {
-                lines.extend(steps.map(|step| {
-                    (spell(step), (BAD, if step.release { "← release this" } else { "" }))
-                }));
-            } else {
-                lines.push((
-                    format!("… {}", count(steps.map(|step| step.repeat).sum(), "more step")),
-                    (PLAIN, ""),
-                ));
-            }
-        }
-        if let Some((first, _)) = lines.first_mut().filter(|_| more_threads > 0) {
-            *first += &format!(" and {} more", number(more_threads));
-        }
-        if !lines.is_empty() {
-            let more = match (pin.objects, pin.places) {
-                (_, places @ 2..) => format!(" (in {} such places)", number(places)),
-                (objects @ 2.., _) => format!(" (1 of {} objects)", number(objects)),
-                _ => String::new(),
-            };
-            lines.push((
-                format!("{}{more}", pin.target),
-                (FAINT, pin.source.as_deref().unwrap_or("")),
-            ));
-        }
-        lines.into_iter().enumerate().try_for_each(|(depth, (text, note))| {
-            let branch = if depth == 0 {
-                String::new()
-            } else {
-                format!("{}└─ ", "   ".repeat(depth - 1))
-            };
-            page.line((PLAIN, &format!("{:indent$}{branch}{text}", "")), note)
-        })
-    }
-}
-
-fn spell(step: &Step) -> String {
-    match step.repeat {
-        1 => step.via.clone(),
-        repeat if step.via == "…" => format!("… {}", count(repeat, "more step")),
-        repeat => format!("{} × {}", step.via, number(repeat)),
+        let more = match (pin.objects, pin.places) {
+            (_, places @ 2..) => format!(" (in {} such places)", number(places)),
+            (objects @ 2.., _) => format!(" (1 of {} objects)", number(objects)),
+            _ => String::new(),
+        };
+        page.path(
+            indent,
+            &pin.path,
+            &threads,
+            (format!("{}{more}", pin.target), pin.source.as_deref().unwrap_or("")),
+        )
     }
 }

@@ -5,7 +5,7 @@ use super::page::{
     BAD, FAINT, GOOD, PLAIN, Page, STRONG, TextOptions, WARNING, bytes, count, number,
 };
 use crate::analysis::{Evidence, LoaderReport, Verdict};
-use crate::report::LeakReport;
+use crate::report::{DumpFacts, LeakReport};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
@@ -14,19 +14,24 @@ use std::io::{self, Write};
 const MOST_FINDINGS: usize = 20;
 const MOST_LOADERS: usize = 8;
 
+impl DumpFacts {
+    pub(in crate::report) fn examined(&self) -> String {
+        let java = self
+            .java_version
+            .as_ref()
+            .map_or(String::new(), |version| format!(" from Java {version}"));
+        let (objects, classes) = (count(self.objects, "object"), count(self.classes, "class"));
+        format!("Examined {objects}, {classes} and {}{java}.", count(self.loaders, "class loader"))
+    }
+}
+
 impl LeakReport {
     /// Writes the report for a terminal, with ANSI colours.
     pub fn write_text(&self, out: &mut dyn Write, options: TextOptions) -> io::Result<()> {
-        let (page, all) = (&mut Page(out, options), options.all);
+        let page = &mut Page(out, options);
         self.run.iter().try_for_each(|run| run.write_text(page))?;
         let blocks = findings::blocks(self, true);
-        if let Some(damage) = &self.dump.damage {
-            page.paragraph(
-                WARNING,
-                [0, 0],
-                &format!("This dump is incomplete, so the report is partial: {damage}."),
-            )?;
-        }
+        page.damage(self.dump.damage.as_ref())?;
         let (style, headline) = self.headline(&blocks);
         page.paragraph(style, [0, 0], &headline)?;
         self.baseline_summary().iter().try_for_each(|line| page.paragraph(STRONG, [0, 0], line))?;
@@ -36,12 +41,12 @@ impl LeakReport {
             .filter(|loader| !loader.pins.is_empty())
             .map(|loader| &loader.name)
             .all_equal();
-        let most = |usual| if all { usize::MAX } else { usual };
-        for (block, position) in blocks.iter().take(most(MOST_FINDINGS)).zip(1..) {
+        let most = page.most(MOST_FINDINGS);
+        for (block, position) in blocks.iter().take(most).zip(1..) {
             page.blank()?;
             block.write(page, self, position, is_about_one_app)?;
         }
-        if blocks.len() > most(MOST_FINDINGS) {
+        if blocks.len() > most {
             page.blank()?;
             page.paragraph(
                 STRONG,
@@ -56,7 +61,7 @@ impl LeakReport {
     }
 
     /// What the baseline makes of the findings, if there is one.
-    pub(super) fn baseline_summary(&self) -> Vec<String> {
+    pub(in crate::report) fn baseline_summary(&self) -> Vec<String> {
         let Some(gone) = &self.no_longer_found else { return Vec::new() };
         let accepted = self.findings.iter().filter(|finding| finding.accepted.is_some()).count();
         let counts = format!(
@@ -78,32 +83,18 @@ impl LeakReport {
         for verdict in
             [Verdict::Leaked, Verdict::Unknown, Verdict::Soft, Verdict::Collectable, Verdict::Live]
         {
-            self.list(page, verdict, if page.1.all { usize::MAX } else { MOST_LOADERS })?;
+            self.list(page, verdict, page.most(MOST_LOADERS))?;
         }
         page.blank()?;
-        let dump = &self.dump;
-        let java = dump
-            .java_version
-            .as_ref()
-            .map_or(String::new(), |version| format!(" from Java {version}"));
-        let sizes = [
-            count(dump.objects, "object"),
-            count(dump.classes, "class"),
-            count(dump.loaders, "class loader"),
-        ];
-        page.paragraph(
-            FAINT,
-            [0, 0],
-            &format!("Examined {}, {} and {}{java}.", sizes[0], sizes[1], sizes[2]),
-        )?;
-        dump.notes.iter().try_for_each(|note| page.paragraph(WARNING, [0, 0], note))
+        page.paragraph(FAINT, [0, 0], &self.dump.examined())?;
+        page.notes(&self.dump.notes)
     }
 
     fn with(&self, verdict: Verdict) -> Vec<&LoaderReport> {
         self.loaders.iter().filter(|loader| loader.verdict == verdict).collect()
     }
 
-    pub(super) fn headline(&self, blocks: &[Block]) -> (anstyle::Style, String) {
+    pub(in crate::report) fn headline(&self, blocks: &[Block]) -> (anstyle::Style, String) {
         let totals = &self.totals;
         let stale = |loaders| count(loaders, "stale class loader");
         if totals.leaked > 0 {
@@ -224,8 +215,7 @@ impl LeakReport {
             Verdict::Collectable => "Collectable",
             Verdict::Live => "Live",
         };
-        page.blank()?;
-        page.line((STRONG, &format!("{heading}:")), (PLAIN, ""))?;
+        page.heading(heading)?;
         if loaders.len() > most {
             loaders.sort_by_key(|loader| Reverse((loader.retained_bytes, loader.classes)));
         }

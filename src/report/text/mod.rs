@@ -3,9 +3,19 @@
 
 mod ci;
 mod classpath;
+mod diff;
 mod findings;
+mod histogram;
+mod inspection;
 mod leaks;
+mod loaders;
 mod page;
+mod path;
 mod run;
+mod summary;
+mod threads;
 
+pub(super) use findings::{blocks, which};
+pub(super) use page::{BAD, GOOD, bytes, count, incomplete, plain};
 pub use page::{TextOptions, escape};
+pub(super) use path::spell;

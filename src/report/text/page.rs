@@ -1,5 +1,6 @@
 //! Layout and wording that every text report shares.
 
+use crate::report::grid::{Cell, Grid, Unit};
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 use std::borrow::Cow;
@@ -39,6 +40,51 @@ pub struct Page<'a>(pub &'a mut dyn Write, pub TextOptions);
 impl Page<'_> {
     pub fn blank(&mut self) -> io::Result<()> {
         writeln!(self.0)
+    }
+
+    /// How many items of a list to show.
+    pub fn most(&self, usual: usize) -> usize {
+        if self.1.all { usize::MAX } else { usual }
+    }
+
+    /// Says what a list of `len` items has lost, if anything.
+    pub fn rest(&mut self, len: usize, usual: usize) -> io::Result<()> {
+        match len.saturating_sub(self.most(usual)) {
+            0 => Ok(()),
+            more => self.paragraph(
+                FAINT,
+                [3, 3],
+                &format!("and {} more; --all lists them.", number(more)),
+            ),
+        }
+    }
+
+    pub fn heading(&mut self, text: &str) -> io::Result<()> {
+        self.blank()?;
+        self.line((STRONG, &format!("{text}:")), (PLAIN, ""))
+    }
+
+    pub fn damage(&mut self, damage: Option<&String>) -> io::Result<()> {
+        damage.map(incomplete).map_or(Ok(()), |(style, text)| self.paragraph(style, [0, 0], &text))
+    }
+
+    pub fn notes(&mut self, notes: &[String]) -> io::Result<()> {
+        notes.iter().try_for_each(|note| self.paragraph(WARNING, [0, 0], note))
+    }
+
+    pub fn grid(&mut self, grid: &Grid, most: usize) -> io::Result<()> {
+        if grid.rows.is_empty() {
+            return Ok(());
+        }
+        let rows = grid.rows.iter().take(self.most(most)).map(|row| spell_row(grid, row)).collect();
+        let to_the_left =
+            grid.columns.iter().positions(|column| column.1 == Unit::Text).collect_vec();
+        self.table(
+            Some(grid.columns.iter().map(|column| column.0.into()).collect()),
+            rows,
+            &to_the_left,
+        )?;
+        self.rest(grid.rows.len(), most)
     }
 
     /// A paragraph whose first line is indented by `indent`, and the rest by `hanging`.
@@ -97,6 +143,20 @@ impl Page<'_> {
     }
 }
 
+/// What `write` writes, without colours.
+pub fn plain(
+    options: TextOptions,
+    write: impl FnOnce(&mut Page) -> io::Result<()>,
+) -> io::Result<String> {
+    let mut text = Vec::new();
+    write(&mut Page(&mut text, options))?;
+    Ok(anstream::adapter::strip_str(&String::from_utf8_lossy(&text)).to_string())
+}
+
+pub fn incomplete(damage: &String) -> (Style, String) {
+    (WARNING, format!("This dump is incomplete, so the report is partial: {damage}."))
+}
+
 /// Spells out the characters that a terminal would act on.
 pub fn escape(text: &str) -> Cow<'_, str> {
     let is_active =
@@ -107,6 +167,22 @@ pub fn escape(text: &str) -> Cow<'_, str> {
     text.chars()
         .map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() })
         .collect()
+}
+
+pub fn spell_row(grid: &Grid, row: &[Cell]) -> Vec<String> {
+    let spell = |(cell, &(_, unit)): (&Cell, &(_, Unit))| match (cell, unit) {
+        (Cell::Text(text), _) => text.clone(),
+        (&Cell::Number(value), Unit::Bytes) => bytes(value as u64),
+        (&Cell::Number(value), Unit::Share) => format!("{}.{}%", value / 10, value % 10),
+        (&Cell::Number(value), Unit::BytesChange) => signed(value, bytes),
+        (&Cell::Number(value), Unit::CountChange) => signed(value, |it| number(it as usize)),
+        (&Cell::Number(value), Unit::Count | Unit::Text) => number(value as usize),
+    };
+    row.iter().zip(&grid.columns).map(spell).collect()
+}
+
+pub fn signed(value: i64, spell: fn(u64) -> String) -> String {
+    format!("{}{}", if value < 0 { '-' } else { '+' }, spell(value.unsigned_abs()))
 }
 
 /// `1,912`.

@@ -1,7 +1,9 @@
 //! A run's events, cycles and forecast, which come before its leak report.
 
-use super::page::{ACTION, BAD, FAINT, GOOD, PLAIN, Page, STRONG, WARNING, bytes, count, number};
-use crate::report::{Cycle, Run};
+use super::page::{
+    ACTION, BAD, FAINT, GOOD, PLAIN, Page, STRONG, WARNING, bytes, count, number, spell_row,
+};
+use crate::report::Run;
 use itertools::Itertools;
 use std::io;
 
@@ -43,44 +45,26 @@ impl Run {
         }
         self.write_cycles(page)?;
         page.blank()?;
-        self.write_forecast(page)?;
+        let (style, outlook) = self.outlook();
+        page.paragraph(style, [0, 0], &outlook)?;
         page.blank()
     }
 
     fn write_cycles(&self, page: &mut Page) -> io::Result<()> {
-        let has_hidden = self.cycles.iter().any(|cycle| cycle.hidden_classes > 0);
-        let row = |cycle: &Cycle| {
-            let counts = [
-                cycle.cycle as usize,
-                cycle.loaders,
-                cycle.classes_loaded,
-                cycle.classes_unloaded,
-                cycle.classes,
-            ];
-            counts
-                .into_iter()
-                .chain(has_hidden.then_some(cycle.hidden_classes))
-                .map(number)
-                .chain([bytes(cycle.metaspace_bytes)])
-                .collect_vec()
-        };
-        let titles = ["Cycle", "Loaders", "Loaded", "Unloaded", "Classes"]
-            .into_iter()
-            .chain(has_hidden.then_some("Hidden"))
-            .chain(["Metaspace"]);
-        let mut rows = self.cycles.iter().map(row).collect_vec();
+        let grid = self.grid();
+        let mut rows = grid.rows.iter().map(|row| spell_row(&grid, row)).collect_vec();
         if rows.len() > 2 * CYCLES_AT_EACH_END + 1 && !page.1.all {
             rows.splice(CYCLES_AT_EACH_END..rows.len() - CYCLES_AT_EACH_END, [vec!["…".into()]]);
         }
-        page.table(Some(titles.map(Into::into).collect()), rows, &[])
+        page.table(Some(grid.columns.iter().map(|column| column.0.into()).collect()), rows, &[])
     }
 
-    fn write_forecast(&self, page: &mut Page) -> io::Result<()> {
+    pub(in crate::report) fn outlook(&self) -> (anstyle::Style, String) {
         let forecast = &self.forecast;
         let last = self.cycles.last().map_or(0, |cycle| u64::from(cycle.cycle));
         let growth =
             format!("Metaspace grows by {} with each redeploy", bytes(forecast.growth_bytes));
-        let (style, text) = match (forecast.limit_bytes, forecast.runs_out_at_cycle) {
+        match (forecast.limit_bytes, forecast.runs_out_at_cycle) {
             _ if forecast.includes_warm_up => (
                 BAD,
                 "The first cycle also warms up the JVM, so a Metaspace forecast needs 2 or more."
@@ -109,7 +93,6 @@ impl Run {
                 (BAD, format!("{growth}. Give --max-metaspace to see when it runs out."))
             }
             _ => (GOOD, "Further redeploys add no Metaspace for good.".into()),
-        };
-        page.paragraph(style, [0, 0], &text)
+        }
     }
 }

@@ -43,6 +43,16 @@ mod imp {
         rustix::fs::statvfs(folder).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
     }
 
+    /// The most that `ulimit` lets this process allocate.
+    pub fn data_limit() -> u64 {
+        use rustix::process::{Resource, getrlimit};
+        [Resource::As, Resource::Data]
+            .into_iter()
+            .filter_map(|it| getrlimit(it).current)
+            .min()
+            .unwrap_or(u64::MAX)
+    }
+
     pub fn make_private(builder: &mut tempfile::Builder) {
         builder.permissions(std::fs::Permissions::from_mode(0o700));
     }
@@ -66,6 +76,10 @@ mod imp {
 
     pub fn free_bytes(_: &Path) -> Option<u64> {
         None
+    }
+
+    pub fn data_limit() -> u64 {
+        u64::MAX
     }
 
     /// A user's temporary folder is private already.

@@ -1,0 +1,131 @@
+//! What fills a heap and who holds it. Every view here reads one [`Explorer`]: the dominator tree
+//! for sizes, and the shortest paths for names.
+
+mod boot;
+mod consumers;
+mod copies;
+mod generated;
+mod holders;
+mod inspect;
+mod loader_tree;
+mod retention;
+mod suspects;
+mod threads;
+mod trails;
+mod waste;
+
+pub use boot::BootAddition;
+pub use consumers::{Consumer, Consumers};
+pub use copies::{Clash, ClassCopy, Duplicate, Relation};
+pub use generated::Runaway;
+pub use holders::Held;
+pub use inspect::{
+    ClassInstances, FieldValue, HeldPath, Instances, ObjectView, Share, UnknownTarget,
+};
+pub use loader_tree::{HiddenClasses, LoaderNode};
+pub use suspects::Suspect;
+pub use threads::{ThreadLocal, ThreadView};
+pub use waste::{Waste, Wasted};
+
+use super::context::Context;
+use super::describe::Describer;
+use super::stale::{Listed, Roster};
+use super::{LeakError, LeakOptions, Leaks};
+use crate::graph::{Dominators, Node, ShortestPaths};
+use crate::heap::{Class, Heap};
+use rustc_hash::FxHashMap;
+
+pub struct Explorer<'a> {
+    cx: &'a Context<'a>,
+    options: &'a LeakOptions,
+    roster: &'a Roster,
+    describer: Describer<'a>,
+    paths: ShortestPaths,
+    tree: Dominators,
+    /// What the roots reach through strong references.
+    pub reachable_bytes: u64,
+}
+
+/// Finds the leaks too, alongside.
+pub fn explore_with_leaks<T>(
+    heap: &Heap,
+    options: &LeakOptions,
+    read: impl for<'e> FnOnce(&'e Explorer<'e>, Leaks) -> Result<T, LeakError>,
+) -> Result<T, LeakError> {
+    let cx = Context::new(heap);
+    let (retention, leaks) = rayon::join(|| retention::of(&cx), || super::leaks_in(&cx, options));
+    let (leaks, roster) = leaks?;
+    let result = read(&Explorer::new(&cx, options, &roster, retention?), leaks);
+    heap.check_reads()?;
+    result
+}
+
+pub fn explore<T>(
+    heap: &Heap,
+    options: &LeakOptions,
+    read: impl for<'e> FnOnce(&'e Explorer<'e>) -> Result<T, LeakError>,
+) -> Result<T, LeakError> {
+    let cx = Context::new(heap);
+    let roster = Roster::new(&cx, options, &|_| false)?;
+    let result = read(&Explorer::new(&cx, options, &roster, retention::of(&cx)?));
+    heap.check_reads()?;
+    result
+}
+
+impl<'a> Explorer<'a> {
+    fn new(
+        cx: &'a Context<'a>,
+        options: &'a LeakOptions,
+        roster: &'a Roster,
+        (paths, tree): (ShortestPaths, Dominators),
+    ) -> Explorer<'a> {
+        let reachable_bytes = tree.top.iter().map(|&node| tree.retained(node)).sum();
+        let describer = Describer::new(cx, options, roster);
+        Explorer { cx, options, roster, describer, paths, tree, reachable_bytes }
+    }
+
+    pub fn loader_count(&self) -> usize {
+        self.cx.loaders.all.len()
+    }
+
+    pub fn is_reachable(&self, node: Node) -> bool {
+        self.paths.reached.contains(node)
+    }
+
+    /// The listed loader that a loader is, or is part of.
+    fn listed(&self, loader: Node) -> Option<&'a Listed> {
+        self.roster.listing[self.cx.loaders.position(loader)?].map(|at| &self.roster.listed[at])
+    }
+
+    /// A loader's app, which is the same in another dump. `None` is the boot loader.
+    pub fn app(&self, loader: Option<Node>) -> &'a str {
+        let Some(loader) = loader else { return "boot" };
+        let own = || self.cx.loaders.position(loader).map_or("?", |at| &self.roster.names[at]);
+        self.listed(loader).map_or_else(own, |listed| &listed.app)
+    }
+
+    /// A loader's app and generation.
+    fn loader_name(&self, loader: Option<Node>) -> String {
+        match loader.and_then(|loader| self.listed(loader)) {
+            Some(listed) if listed.generations > 1 => {
+                format!("{} generation {}", listed.app, listed.generation)
+            }
+            _ => self.app(loader).into(),
+        }
+    }
+
+    fn id(&self, node: Node) -> String {
+        self.cx.heap.object(node).address().to_string()
+    }
+
+    /// For each class, the first class of its name, so that generations count together.
+    fn namesakes(&self) -> Vec<&'a Class> {
+        let mut first = FxHashMap::default();
+        self.cx
+            .heap
+            .classes()
+            .iter()
+            .map(|class| *first.entry(&*class.name).or_insert(class))
+            .collect()
+    }
+}

@@ -1,0 +1,116 @@
+//! The roots as the dominator tree takes them, and sums over that tree.
+
+use super::Explorer;
+use crate::analysis::context::Context;
+use crate::graph::{Dominators, Entry, Node, Roots, ShortestPaths, Slot};
+use crate::heap::Hold;
+use crate::hprof::ReadError;
+use itertools::Itertools;
+
+/// A parent and a size for each object, and the least that the shared ones add.
+const BYTES_PER_OBJECT: u64 = 10;
+/// Paths start from these in turn, so that a field is named before a variable that is in use.
+const STAGES: [&[Hold]; 5] = [
+    &[Hold::BootClass],
+    &[Hold::JniGlobal, Hold::Other],
+    &[Hold::Thread],
+    &[Hold::Code],
+    &[Hold::Local, Hold::Monitor],
+];
+
+/// A thread's variables hang from the thread, so that it retains what only they hold.
+pub fn of(cx: &Context) -> Result<(ShortestPaths, Dominators), ReadError> {
+    let (heap, graph) = (cx.heap, &cx.heap.graph);
+    heap.check_room_for(BYTES_PER_OBJECT * graph.len() as u64)?;
+    // The JVM keeps these for good, though no root says so.
+    let boot_arrays = heap
+        .classes()
+        .iter()
+        .filter(|class| class.loader.is_none() && class.is_array() && !class.unloads_alone);
+    let mut roots =
+        Roots { nodes: boot_arrays.filter_map(|class| class.object).collect(), edges: Vec::new() };
+    let mut paths = ShortestPaths::new(graph);
+    let held = |holds: &'static [Hold]| {
+        heap.roots.iter().filter(|root| holds.contains(&root.hold)).map(|root| root.object)
+    };
+    // A running thread is no part of whatever refers to it.
+    let mut threads = held(&[Hold::Thread]).filter(|&thread| paths.seed(thread)).collect_vec();
+    let mut level = roots.nodes.iter().copied().filter(|&class| paths.seed(class)).collect_vec();
+    for holds in STAGES {
+        level.extend(held(holds).filter(|&object| paths.seed(object)));
+        if holds == [Hold::Thread] {
+            level.append(&mut threads);
+        }
+        paths.grow(graph, std::mem::take(&mut level));
+    }
+    for root in &heap.roots {
+        match root.stack.filter(|_| root.hold != Hold::Thread) {
+            Some(stack) => roots.edges.push((heap.stacks[stack as usize].thread, root.object)),
+            None => roots.nodes.push(root.object),
+        }
+    }
+    roots.edges.sort_unstable();
+    roots.edges.dedup();
+    let tree =
+        Dominators::new(graph, &roots, paths.take_shared(), |entry| heap.shallow_size(entry));
+    let too_large =
+        ReadError::TooLarge { what: "references to shared objects", limit: u32::MAX.into() };
+    Ok((paths, tree.map_err(|_| too_large)?))
+}
+
+/// How a node hangs from its dominator.
+#[derive(Clone, Copy)]
+pub struct Above {
+    pub node: Node,
+    pub tag: u32,
+    /// Set if this is the only way to the node.
+    pub slot: Option<Slot>,
+}
+
+impl Explorer<'_> {
+    pub(super) fn children(&self, node: Node) -> Vec<Node> {
+        let (graph, mut children) = (&self.cx.heap.graph, Vec::new());
+        self.tree.children(graph, &graph.entry(node), |_, child| children.push(child));
+        children
+    }
+
+    /// Calls `outermost` with each node that has a key and is not below another with that key, and
+    /// with the nearest key above it. Their retained sizes can be summed by key with no overlap.
+    pub(super) fn for_each_outermost(
+        &self,
+        mut key: impl FnMut(Option<Above>, &Entry) -> Option<u32>,
+        mut outermost: impl FnMut(u32, Option<u32>, Node),
+    ) {
+        let graph = &self.cx.heap.graph;
+        let mut is_open = Vec::new();
+        // The keys above, each with how many nodes were waiting when it was opened.
+        let mut open: Vec<(u32, usize)> = Vec::new();
+        let mut waiting = self.tree.top.iter().rev().map(|&node| (None, node)).collect_vec();
+        while let Some((above, node)) = waiting.pop() {
+            while let Some((closed, _)) = open.pop_if(|open| open.1 > waiting.len()) {
+                is_open[closed as usize] = false;
+            }
+            let entry = graph.entry(node);
+            if let Some(key) = key(above, &entry) {
+                is_open.resize(is_open.len().max(key as usize + 1), false);
+                if !std::mem::replace(&mut is_open[key as usize], true) {
+                    outermost(key, open.last().map(|open| open.0), node);
+                    open.push((key, waiting.len()));
+                }
+            }
+            self.tree.children(graph, &entry, |slot, child| {
+                waiting.push((Some(Above { node, tag: entry.tag, slot }), child));
+            });
+        }
+    }
+
+    /// What the objects of each key retain. Keys are below `keys`.
+    pub fn retained_by(&self, keys: usize, key: impl Fn(&Entry) -> Option<u32>) -> Vec<u64> {
+        let mut sums = vec![0; keys];
+        self.for_each_outermost(
+            |_, entry| key(entry),
+            |key, _, node| sums[key as usize] += self.tree.retained(node),
+        );
+        sums
+    }
+}

@@ -1,0 +1,363 @@
+//! The few holders of a large share of the heap.
+//!
+//! The dominator tree is opened at every object that retains such a share by itself. What hangs
+//! from those is summed by the trail that leads to it, so that one huge map, a thread-local of many
+//! threads and a crowd of shared objects all come out as one heap of like things with one holder.
+
+use super::Explorer;
+use super::trails::{Trail, Trails};
+use crate::analysis::describe::{Step, names};
+use crate::graph::{Entry, Form, Node};
+use crate::heap::{Class, ClassId};
+use crate::java::{Role, THREAD_LOCAL_ENTRY};
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+
+/// A suspect has at least this share of the reachable heap.
+const ONE_IN: u64 = 10;
+/// In a small heap the JDK's own tables pass that share.
+const LEAST_BYTES: u64 = 8 << 20;
+const LEAST_BYTES_OUT_OF_MEMORY: u64 = 1 << 20;
+/// So many objects of one class below one another make a list or tree.
+const LEAST_LINKED: usize = 8;
+const SAMPLES: usize = 256;
+const SAMPLES_FOR_OTHER_HOLDERS: usize = 8;
+const MOST_INNER_FIELDS: usize = 4;
+
+/// A holder of at least a tenth of the reachable heap.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Suspect {
+    /// The field, thread-local or variable that holds the objects.
+    pub holder: String,
+    /// The class that it is full of.
+    pub class: String,
+    /// How many objects of that class.
+    pub instances: u64,
+    /// What the objects and the collections around them retain. No two suspects share a byte.
+    pub retained_bytes: u64,
+    /// The path to one of the objects.
+    pub path: Vec<Step>,
+    /// The fields through which the objects hold most of those bytes, each with the class it leads to.
+    pub mostly: Vec<String>,
+    /// Other holders of the same objects, which would keep them too.
+    pub also_held_by: Vec<String>,
+}
+
+#[derive(Default)]
+struct Lot {
+    bytes: u64,
+    /// The tops of the parts of the tree that make it up.
+    parts: Vec<Node>,
+    /// A large object that counts only with its own size.
+    opened: Option<Node>,
+    /// The class whose objects hang from one another.
+    linked: Option<ClassId>,
+    is_shared: bool,
+}
+
+#[derive(Default)]
+struct Items {
+    count: u64,
+    bytes: u64,
+    samples: Vec<Node>,
+}
+
+struct Search<'a> {
+    explorer: &'a Explorer<'a>,
+    namesakes: Vec<&'a Class>,
+    trails: Trails<'a>,
+    least: u64,
+    lots: FxHashMap<Trail, Lot>,
+}
+
+impl<'a> Explorer<'a> {
+    pub fn suspects(&'a self) -> Vec<Suspect> {
+        let ran_out = self.cx.heap.stacks.iter().any(|stack| stack.ran_out_of_memory(self.cx.heap));
+        let least = (self.reachable_bytes / ONE_IN).max(if ran_out {
+            LEAST_BYTES_OUT_OF_MEMORY
+        } else {
+            LEAST_BYTES
+        });
+        let (namesakes, trails) = (self.namesakes(), Trails::new(self));
+        let mut search =
+            Search { explorer: self, namesakes, trails, least, lots: FxHashMap::default() };
+        let shared = search.open_tree();
+        search.add_crowds(shared);
+        let lots =
+            std::mem::take(&mut search.lots).into_iter().filter(|(_, lot)| lot.bytes >= least);
+        let lots = lots.sorted_by_key(|(trail, lot)| (Reverse(lot.bytes), *trail));
+        lots.filter_map(|(trail, lot)| search.describe(trail, &lot)).collect()
+    }
+}
+
+impl<'a> Search<'a> {
+    fn entry(&self, node: Node) -> Entry<'a> {
+        self.explorer.cx.heap.graph.entry(node)
+    }
+
+    fn role(&self, entry: &Entry) -> Role {
+        self.explorer.cx.roles.of_class(ClassId(entry.tag))
+    }
+
+    /// Whether it only holds other things. An array of numbers is a thing itself.
+    fn is_plumbing(&self, entry: &Entry) -> bool {
+        self.role(entry).is_container() && entry.form != Form::Blob
+    }
+
+    /// Returns the small shared objects, whose dominator says nothing of who holds them.
+    fn open_tree(&mut self) -> Vec<Node> {
+        let Explorer { cx, tree, .. } = self.explorer;
+        let threads = cx.heap.stacks.iter().map(|stack| tree.retained(stack.thread));
+        let opens_threads = threads.sum::<u64>() >= self.least;
+        let thread_local_map = THREAD_LOCAL_ENTRY.trim_end_matches("$Entry");
+        let mut shared = Vec::new();
+        let mut waiting = vec![(self.explorer.tree.top.clone(), None, true)];
+        while let Some((children, inherited, has_threads)) = waiting.pop() {
+            for child in children {
+                let retained = tree.retained(child);
+                let is_of_thread = opens_threads && has_threads && {
+                    let class = cx.heap.object(child).class();
+                    cx.roles.of_class(class.id) == Role::Thread
+                        || class.name.starts_with(thread_local_map)
+                };
+                let is_small = retained < self.least && !is_of_thread;
+                if is_small && inherited.is_none() && tree.is_shared(child) {
+                    shared.push(child);
+                    continue;
+                }
+                let trail = inherited.unwrap_or_else(|| self.trails.to(child));
+                if is_small {
+                    self.add(trail, child, retained);
+                    continue;
+                }
+                let entry = self.entry(child);
+                if entry.form == Form::Blob || (!is_of_thread && self.is_linked(child)) {
+                    self.add(trail, child, retained).linked = Some(ClassId(entry.tag));
+                    continue;
+                }
+                let lot = self.lots.entry(trail).or_default();
+                (lot.bytes, lot.opened) = (lot.bytes + cx.heap.shallow_size(&entry), Some(child));
+                let passes_on = self.is_plumbing(&entry) && !is_of_thread;
+                waiting.push((
+                    self.explorer.children(child),
+                    passes_on.then_some(trail),
+                    is_of_thread,
+                ));
+            }
+        }
+        shared
+    }
+
+    fn add(&mut self, trail: Trail, part: Node, bytes: u64) -> &mut Lot {
+        let lot = self.lots.entry(trail).or_default();
+        lot.bytes += bytes;
+        lot.parts.push(part);
+        lot
+    }
+
+    fn is_linked(&self, node: Node) -> bool {
+        let entry = self.entry(node);
+        let next = |&node: &Node| {
+            let alike = self
+                .explorer
+                .children(node)
+                .into_iter()
+                .filter(|&child| self.entry(child).tag == entry.tag);
+            alike.max_by_key(|&child| self.explorer.tree.retained(child))
+        };
+        entry.form == Form::Fixed
+            && std::iter::successors(Some(node), next).nth(LEAST_LINKED).is_some()
+    }
+
+    /// Shared objects of one class go to the trail that leads to most of their bytes.
+    fn add_crowds(&mut self, shared: Vec<Node>) {
+        let tree = &self.explorer.tree;
+        let classes: Vec<ClassId> = shared
+            .par_iter()
+            .map(|&node| self.namesakes[self.entry(node).tag as usize].id)
+            .collect();
+        let mut crowds = FxHashMap::<ClassId, (u64, Vec<Node>)>::default();
+        for (class, node) in classes.into_iter().zip(shared).filter(|it| it.0 != ClassId::MIRROR) {
+            let (bytes, members) = crowds.entry(class).or_default();
+            *bytes += tree.retained(node);
+            members.push(node);
+        }
+        for (_, (bytes, mut members)) in crowds.into_iter().sorted_by_key(|crowd| crowd.0) {
+            if bytes < self.least / 2 {
+                continue;
+            }
+            // Samples are spread evenly over the bytes.
+            let (mut passed, mut votes) = (0, FxHashMap::<Trail, (u64, usize)>::default());
+            for (place, &member) in members.iter().enumerate() {
+                let marks =
+                    |passed: u64| (u128::from(passed) * SAMPLES as u128 / u128::from(bytes)) as u64;
+                let before = passed;
+                passed += tree.retained(member);
+                if marks(passed) > marks(before) {
+                    votes.entry(self.trails.to(member)).or_insert((0, place)).0 +=
+                        marks(passed) - marks(before);
+                }
+            }
+            let Some((&trail, &(count, place))) =
+                votes.iter().max_by_key(|(trail, vote)| (vote.0, *trail))
+            else {
+                continue;
+            };
+            if count as usize >= SAMPLES * 9 / 10 {
+                members.swap(0, place);
+                let lot = self.lots.entry(trail).or_default();
+                (lot.bytes, lot.is_shared) = (lot.bytes + bytes, true);
+                lot.parts.append(&mut members);
+            } else if bytes / SAMPLES as u64 * count >= self.least / 2 {
+                for member in members {
+                    let trail = self.trails.to(member);
+                    self.add(trail, member, tree.retained(member)).is_shared = true;
+                }
+            }
+        }
+    }
+
+    /// The class with the most bytes among what these parts hold, past any collections.
+    fn main_items(&self, parts: &[Node], linked: Option<ClassId>) -> Option<(&'a Class, Items)> {
+        let (heap, tree) = (self.explorer.cx.heap, &self.explorer.tree);
+        let count = |parts: &[Node]| {
+            let mut found = FxHashMap::<ClassId, Items>::default();
+            let mut waiting = parts.iter().rev().copied().collect_vec();
+            while let Some(node) = waiting.pop() {
+                let entry = self.entry(node);
+                let (is_plumbing, mut bytes) = (self.is_plumbing(&entry), tree.retained(node));
+                let is_opened = is_plumbing || linked == Some(ClassId(entry.tag));
+                if is_opened {
+                    tree.children(&heap.graph, &entry, |_, child| waiting.push(child));
+                    bytes = heap.shallow_size(&entry);
+                }
+                let items = found.entry(self.namesakes[entry.tag as usize].id).or_default();
+                (items.count, items.bytes) = (items.count + 1, items.bytes + bytes);
+                items.samples.extend((items.samples.len() < SAMPLES).then_some(node));
+            }
+            found
+        };
+        let found =
+            parts.par_chunks(4096).map(count).reduce(FxHashMap::default, |mut all, part| {
+                for (class, more) in part {
+                    let items = all.entry(class).or_default();
+                    (items.count, items.bytes) =
+                        (items.count + more.count, items.bytes + more.bytes);
+                    items.samples.extend(more.samples.iter().take(SAMPLES - items.samples.len()));
+                }
+                all
+            });
+        let total: u64 = found.values().map(|items| items.bytes).sum();
+        let rank = |(class, items): &(ClassId, Items)| {
+            let is_content =
+                !self.is_plumbing(&self.entry(items.samples[0])) && items.bytes >= total / 20;
+            // A map's values say more than its keys.
+            let weight = if self.explorer.cx.roles.is_jdk(heap.class(*class)) { 1 } else { 4 };
+            (is_content, items.bytes * weight, *class)
+        };
+        found.into_iter().max_by_key(rank).map(|(class, items)| (heap.class(class), items))
+    }
+
+    fn describe(&mut self, trail: Trail, lot: &Lot) -> Option<Suspect> {
+        let explorer = self.explorer;
+        let (class, items) = self.main_items(&lot.parts, lot.linked).or_else(|| {
+            // An array with little in it.
+            let node = lot.opened?;
+            Some((
+                explorer.cx.heap.object(node).class(),
+                Items { count: 1, bytes: 0, samples: vec![node] },
+            ))
+        })?;
+        let on_trail = items
+            .samples
+            .iter()
+            .take(SAMPLES_FOR_OTHER_HOLDERS)
+            .find(|&&item| self.trails.to(item) == trail);
+        let path = explorer.path_to(*on_trail.unwrap_or(&items.samples[0]));
+        let holder = explorer.field_on(&path);
+        let mut also_held_by =
+            if lot.is_shared { self.other_holders(trail, &items.samples) } else { Vec::new() };
+        also_held_by.retain(|other| *other != holder);
+        Some(Suspect {
+            holder,
+            class: names::full(class),
+            instances: items.count,
+            retained_bytes: lot.bytes,
+            path: explorer.steps(&path),
+            mostly: if lot.linked == Some(class.id) {
+                Vec::new()
+            } else {
+                self.inner_fields(items.samples)
+            },
+            also_held_by,
+        })
+    }
+
+    fn inner_fields(&self, mut samples: Vec<Node>) -> Vec<String> {
+        let Explorer { cx, tree, describer, .. } = self.explorer;
+        let mut fields = Vec::new();
+        while fields.len() < MOST_INNER_FIELDS
+            && *cx.heap.object(samples[0]).class().name != *"java.lang.String"
+        {
+            let bytes = |nodes: &[Node]| nodes.iter().map(|&node| tree.retained(node)).sum::<u64>();
+            let field = |sample, child| {
+                Some((describer.field(cx.link_between(sample, child)?, names::simple), child))
+            };
+            let children = samples.iter().flat_map(|&sample| {
+                self.explorer
+                    .children(sample)
+                    .into_iter()
+                    .take(SAMPLES)
+                    .filter_map(move |child| field(sample, child))
+            });
+            let by_field = children.into_group_map().into_iter();
+            let most = by_field.map(|(field, held)| (bytes(&held), field, held)).max();
+            let Some((_, field, held)) = most.filter(|most| most.0 > bytes(&samples) / 2) else {
+                break;
+            };
+            let Some((class, items)) = self.main_items(&held, None) else { break };
+            let is_inside = !held.contains(&items.samples[0]);
+            fields.push(format!(
+                "{field}{} ({})",
+                if is_inside { "[…]" } else { "" },
+                names::simple(class)
+            ));
+            samples = items.samples;
+        }
+        fields
+    }
+
+    fn other_holders(&mut self, trail: Trail, samples: &[Node]) -> Vec<String> {
+        const MOST_LINKS: usize = 16;
+        let explorer = self.explorer;
+        let samples =
+            samples.iter().step_by(samples.len().div_ceil(SAMPLES_FOR_OTHER_HOLDERS)).collect_vec();
+        let mut links = Vec::new();
+        for &&sample in &samples {
+            let mut own = Vec::new();
+            explorer.cx.incoming(sample, false, |link| own.push(link));
+            let own = own
+                .into_iter()
+                .filter(|link| link.from().is_none_or(|from| explorer.is_reachable(from)));
+            links.extend(
+                own.take(MOST_LINKS)
+                    .map(|link| (self.trails.through(link), link))
+                    .unique_by(|it| it.0),
+            );
+        }
+        let others = links.into_iter().filter(|it| it.0 != trail).into_group_map().into_iter();
+        let others = others.filter(|(_, links)| 2 * links.len() > samples.len()).sorted();
+        let class = |node| &explorer.cx.heap.object(node).class().name;
+        let paths = others.map(|(_, links)| explorer.path_through(Some(links[0])));
+        // What the objects hold themselves goes when they do.
+        let paths = paths.filter(|path| {
+            path.links.iter().filter(|link| class(link.to) == class(*samples[0])).count() == 1
+        });
+        paths.map(|path| explorer.field_on(&path)).unique().collect()
+    }
+}

@@ -1,0 +1,152 @@
+//! The path to an object from its holder, and which objects are held in the same way.
+
+use super::Explorer;
+use crate::analysis::describe::{Step, names};
+use crate::analysis::link::{Anchor, Link, Source};
+use crate::analysis::pins::Path;
+use crate::graph::{Node, Slot};
+use crate::java::Role;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+
+/// Past this many fields, trails are not told apart.
+const MOST_FIELDS: u32 = 12;
+
+/// The same for objects reached by the same fields, whatever collections or threads lie between.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Trail(u32);
+
+pub struct Trails<'a> {
+    explorer: &'a Explorer<'a>,
+    /// By node; 0 where not worked out yet.
+    known: Vec<u32>,
+    /// By the trail before, or 0, and the class and slot or the holder that come next.
+    numbers: FxHashMap<(u32, Cow<'a, str>, Slot), u32>,
+    lengths: Vec<u32>,
+}
+
+impl<'a> Trails<'a> {
+    pub fn new(explorer: &'a Explorer<'a>) -> Trails<'a> {
+        let known = vec![0; explorer.cx.heap.graph.len()];
+        Trails { explorer, known, numbers: FxHashMap::default(), lengths: vec![0] }
+    }
+
+    pub fn to(&mut self, mut node: Node) -> Trail {
+        let mut below = Vec::new();
+        while self.known[node.index()] == 0 {
+            let link = self.explorer.last_link(node);
+            match link.and_then(|link| Some((link, link.from()?))) {
+                Some((link, from)) if self.explorer.cx.anchor(link).is_none() => {
+                    below.push(link);
+                    node = from;
+                }
+                _ => self.known[node.index()] = self.start(link),
+            }
+        }
+        let mut trail = self.known[node.index()];
+        for link in below.into_iter().rev() {
+            trail = self.extend(trail, link);
+            self.known[link.to.index()] = trail;
+        }
+        Trail(trail)
+    }
+
+    /// The trail that ends with this link.
+    pub fn through(&mut self, link: Link) -> Trail {
+        match link.from().filter(|_| self.explorer.cx.anchor(link).is_none()) {
+            Some(from) => {
+                let before = self.to(from).0;
+                Trail(self.extend(before, link))
+            }
+            None => Trail(self.start(Some(link))),
+        }
+    }
+
+    fn start(&mut self, link: Option<Link>) -> u32 {
+        let Explorer { cx, describer, .. } = self.explorer;
+        let holder = link.and_then(|link| match cx.anchor(link)? {
+            Anchor::Loader(_) => Some(describer.field(link, names::full)),
+            _ => describer.first_step(link),
+        });
+        self.number(0, holder.unwrap_or_default().into(), Slot::EXTRA)
+    }
+
+    fn extend(&mut self, trail: u32, link: Link) -> u32 {
+        let cx = self.explorer.cx;
+        let Source::Field(from, slot) = link.source else { return trail };
+        let class = cx.heap.object(from).class();
+        let adds_nothing = cx.roles.of_class(class.id).is_container()
+            || class.id == cx.heap.object(link.to).class().id
+            || self.lengths[trail as usize] == MOST_FIELDS;
+        if adds_nothing { trail } else { self.number(trail, Cow::Borrowed(&class.name), slot) }
+    }
+
+    fn number(&mut self, before: u32, name: Cow<'a, str>, slot: Slot) -> u32 {
+        *self.numbers.entry((before, name, slot)).or_insert_with(|| {
+            self.lengths.push(self.lengths[before as usize] + 1);
+            self.lengths.len() as u32 - 1
+        })
+    }
+}
+
+impl Explorer<'_> {
+    /// The last link of the shortest path to a reachable node.
+    pub(super) fn last_link(&self, node: Node) -> Option<Link> {
+        match self.paths.parent(node) {
+            Some(from) => self.cx.link_between(from, node),
+            None => self
+                .cx
+                .roots_of(node)
+                .next()
+                .map(|root| Link { source: Source::Root(root), to: node }),
+        }
+    }
+
+    /// The shortest path that ends with this link, from the last anchor on it.
+    pub(super) fn path_through(&self, last: Option<Link>) -> Path {
+        let before =
+            |&link: &Link| self.last_link(link.from().filter(|_| self.cx.anchor(link).is_none())?);
+        let links = std::iter::successors(last, before).collect_vec();
+        let mut path = Path::default().then(links.into_iter().rev());
+        path.links.shrink_to_fit();
+        path
+    }
+
+    pub(super) fn path_to(&self, node: Node) -> Path {
+        self.path_through(self.last_link(node))
+    }
+
+    pub(super) fn steps(&self, path: &Path) -> Vec<Step> {
+        self.describer.steps(path, None)
+    }
+
+    /// The field that a path is known by: its last that is not the JDK's or a linked structure's own.
+    pub(super) fn field_on(&self, path: &Path) -> String {
+        let (cx, describer) = (self.cx, &self.describer);
+        let Some(&first) = path.links.first() else { return "the JVM".into() };
+        let class = |node| cx.heap.object(node).class().id;
+        let fields = path.links.iter().filter(|&&link| !cx.is_jdk_link(link));
+        let fields = fields.filter_map(|&link| Some((link, cx.field_of(link)?))).collect_vec();
+        let uses = fields.iter().map(|(_, (class, name))| (&class.name, *name)).counts();
+        let once = fields.iter().take_while(|(link, (owner, name))| {
+            uses[&(&owner.name, *name)] == 1
+                && link.from().is_none_or(|from| {
+                    cx.roles.of(from) == Role::Mirror || class(from) != class(link.to)
+                })
+        });
+        match (once.last(), cx.anchor(first)) {
+            (Some(&(link, _)), _) => describer.field(link, names::simple),
+            (None, Some(Anchor::ThreadLocal(_))) => {
+                format!("thread-local {}", describer.field_to_release(first))
+            }
+            (None, Some(Anchor::Thread(thread))) if first.from().is_none() => {
+                let variable = describer
+                    .first_step(first)
+                    .map(|step| step.trim_matches(['<', '>']).to_owned());
+                variable.unwrap_or_else(|| describer.thread(thread))
+            }
+            (None, _) => describer.field(first, names::simple),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The one pass over a file. It gathers names, classes and roots, and hands out the objects.
+
+use super::class_table::ClassTable;
+use super::symbols::Symbols;
+use crate::hprof::{Chunk, ClassDump, Damage, Flaw, ReadError, RootRecord, Scanner, Source};
+use rayon::prelude::*;
+
+/// How far the work on a dump has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Opening the file, and unpacking it if it cannot be read in place.
+    Opening,
+    /// Reading the file.
+    Reading {
+        /// Uncompressed bytes read so far.
+        done: u64,
+        /// Uncompressed bytes in all.
+        total: u64,
+    },
+    /// Building the object graph.
+    Linking,
+}
+
+/// Receives each [`Stage`] as it is reached.
+pub type Progress<'a> = &'a (dyn Fn(Stage) + Sync);
+
+/// What a chunk holds besides its objects.
+#[derive(Default)]
+pub struct Notes {
+    pub classes: Vec<ClassDump>,
+    pub roots: Vec<RootRecord>,
+    pub damage: Option<Damage>,
+}
+
+pub struct Pass {
+    pub symbols: Symbols,
+    pub table: ClassTable,
+    pub roots: Vec<RootRecord>,
+    pub damage: Option<Damage>,
+    pub dumps: u32,
+}
+
+impl Pass {
+    /// Calls `walk` with each chunk, on any core, and then `take` with the results in file order.
+    /// The table has the classes of earlier windows only.
+    pub fn run<State: Default, T: Send>(
+        source: &Source,
+        progress: Progress,
+        walk: impl Fn(&mut State, Chunk, &ClassTable) -> (T, Notes) + Sync,
+        mut take: impl FnMut(T) -> Result<(), ReadError>,
+    ) -> Result<Pass, ReadError> {
+        let ids = source.header().ids;
+        let (mut symbols, mut table) = (Symbols::default(), ClassTable::new(ids));
+        let (mut roots, mut damage) = (Vec::new(), None);
+        let mut scanner = Scanner::new(source);
+        while let Some(window) = scanner.next_window()? {
+            window.records.iter().for_each(|record| symbols.add(record, ids));
+            let walked =
+                window.pieces.par_iter().map_init(Default::default, |(buffer, state), piece| {
+                    Ok(walk(state, piece.load(source, buffer)?, &table))
+                });
+            let mut classes = Vec::new();
+            for (result, mut notes) in walked.collect::<Result<Vec<_>, ReadError>>()? {
+                notes.damage.into_iter().for_each(|found| found.note(&mut damage));
+                classes.append(&mut notes.classes);
+                roots.append(&mut notes.roots);
+                take(result)?;
+            }
+            table.add(classes)?;
+            progress(Stage::Reading { done: scanner.position(), total: source.len() });
+        }
+        let outcome = scanner.finish()?;
+        outcome.damage.into_iter().for_each(|found| found.note(&mut damage));
+        if outcome.dumps == 0 && damage.is_none() {
+            if symbols.loaded.is_empty() || source.header().version.ends_with("1.0.1") {
+                return Err(ReadError::NoHeap);
+            }
+            damage = Some(Flaw::HeapMissing.at(source.len()));
+        }
+        let damage = damage.or(roots.is_empty().then(|| Flaw::NoRoots.at(source.len())));
+        Ok(Pass { symbols, table, roots, damage, dumps: outcome.dumps })
+    }
+}
