@@ -1,7 +1,8 @@
 //! The views of one heap that every part of the analysis shares.
 
-use crate::graph::{Node, Referrers};
-use crate::heap::{Class, Heap};
+use super::link;
+use crate::graph::{Bitmap, Node, Referrers};
+use crate::heap::{Class, ClassId, Heap};
 use crate::java::{Loaders, Role, Roles, Threads};
 use std::sync::OnceLock;
 
@@ -12,6 +13,9 @@ pub struct Context<'h> {
     pub threads: Threads,
     /// Each root's object and position, sorted.
     roots: Vec<(Node, u32)>,
+    is_root: Bitmap,
+    /// By class: whether a link out of one of its objects can be an anchor.
+    anchoring: Vec<bool>,
     referrers: OnceLock<Referrers>,
 }
 
@@ -22,7 +26,28 @@ impl<'h> Context<'h> {
         let mut roots: Vec<(Node, u32)> =
             heap.roots.iter().map(|root| root.object).zip(0..).collect();
         roots.sort_unstable();
-        Context { heap, roles, loaders, threads, roots, referrers: OnceLock::new() }
+        let is_root = Bitmap::new(heap.graph.len());
+        roots.iter().for_each(|root| _ = is_root.insert(root.0));
+        let anchoring = heap
+            .classes()
+            .iter()
+            .map(|class| link::may_anchor(class, roles.of_class(class.id)))
+            .collect();
+        Context {
+            heap,
+            roles,
+            loaders,
+            threads,
+            roots,
+            is_root,
+            anchoring,
+            referrers: OnceLock::new(),
+        }
+    }
+
+    #[inline]
+    pub fn may_anchor(&self, class: ClassId) -> bool {
+        self.anchoring[class.index()]
     }
 
     /// Built on first use, since a dump with nothing stale never needs it. That first use must be
@@ -44,8 +69,13 @@ impl<'h> Context<'h> {
     }
 
     /// The positions of the roots that hold an object.
+    #[inline]
     pub fn roots_of(&self, node: Node) -> impl Iterator<Item = u32> {
-        let first = self.roots.partition_point(|root| root.0 < node);
+        let first = if self.is_root.contains(node) {
+            self.roots.partition_point(|root| root.0 < node)
+        } else {
+            self.roots.len()
+        };
         self.roots[first..].iter().take_while(move |root| root.0 == node).map(|root| root.1)
     }
 }

@@ -47,6 +47,12 @@ pub enum Anchor {
     Native(Hold),
 }
 
+/// Whether [`Context::anchor`] has to look at the links out of this class's objects.
+pub fn may_anchor(class: &Class, role: Role) -> bool {
+    matches!(role, Role::Mirror | Role::Loader | Role::Thread)
+        || [CLASS_VALUE_ENTRY, THREAD_LOCAL_ENTRY].contains(&&*class.name)
+}
+
 impl<'h> Context<'h> {
     /// Calls `visit` with each strong link to `node`, and each soft one if `soft` is set.
     #[inline]
@@ -125,6 +131,7 @@ impl<'h> Context<'h> {
         };
         let class = from.class();
         match self.roles.of_class(class.id) {
+            _ if !self.may_anchor(class.id) => None,
             Role::Mirror => from
                 .mirrored()
                 .filter(|class| !class.unloads_alone)

@@ -52,6 +52,8 @@ pub struct Leaks {
     pub loaders_in_all: usize,
     /// Retained by several leaked loaders together, and by none alone.
     pub shared_bytes: u64,
+    /// Why there may be stale loaders that are not listed as such.
+    pub doubt: Option<String>,
     /// Only worked out when a verdict depends on it.
     pub collection: Option<Collection>,
 }
@@ -144,13 +146,16 @@ fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster
             complete: fate.is_none_or(|fate| fate.complete),
             pins,
             dump: None,
-            identity: loader.name_and_id(),
+            identity: fate.and_then(|_| loader.name_and_id()),
         }
     };
     let leaks = Leaks {
         loaders: judged.roster.listed.par_iter().map(describe).collect(),
         loaders_in_all: cx.loaders.all.len(),
-        shared_bytes: judged.shared_bytes,
+        doubt: (judged.roster.look_alikes > 0).then(|| {
+format!("its strings have been blanked, so {} of its loaders may be old generations or other apps; say which with --stale and --live", judged.roster.look_alikes)
+}),
+shared_bytes: judged.shared_bytes,
         collection: judged.collection,
     };
     Ok((leaks, judged.roster))

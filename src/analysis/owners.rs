@@ -3,7 +3,7 @@
 
 use super::context::Context;
 use super::territory::{Territories, Territory};
-use crate::graph::{Bitmap, Entry, Node, Numbering, spread};
+use crate::graph::{Bitmap, Entry, Node, Numbering, spread, zeros};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -37,7 +37,7 @@ pub struct Tally {
 impl<'a> Owners<'a> {
     pub fn new(cx: &'a Context<'a>, territories: &'a Territories, outside: &Bitmap) -> Owners<'a> {
         let not_outside = Numbering::new(outside.complement());
-        Owners { cx, territories, claims: bytemuck::zeroed_vec(not_outside.len()), not_outside }
+        Owners { cx, territories, claims: zeros(not_outside.len()), not_outside }
     }
 
     /// Claims everything that these objects of stale territories strongly reach.
@@ -46,7 +46,7 @@ impl<'a> Owners<'a> {
         let is_new = |&seed: &Node| {
             self.territories.of(&graph.entry(seed)).is_some_and(|own| self.claim(seed, own.0 + 1))
         };
-        spread(seeds.filter(is_new).collect(), |node, frontier| {
+        spread(graph, seeds.filter(is_new).collect(), |node, frontier| {
             let entry = graph.entry(node);
             let claim =
                 self.territories.of(&entry).map_or_else(|| self.claim_on(node), |own| own.0 + 1);
@@ -90,7 +90,12 @@ impl<'a> Owners<'a> {
         let heap = self.cx.heap;
         let empty = || Tally { bytes: vec![0; self.territories.len()], ..Tally::default() };
         let count = |mut tally: Tally, nodes: std::ops::Range<u32>| {
-            for node in nodes.map(Node).filter(|&node| self.claim_on(node) != UNCLAIMED) {
+            for node in self
+                .not_outside
+                .members()
+                .iter_in(nodes)
+                .filter(|&node| self.claim_on(node) != UNCLAIMED)
+            {
                 let entry = heap.graph.entry(node);
                 let Some(Owner::One(owner)) = self.of(&entry) else {
                     tally.shared_bytes += heap.shallow_size(&entry);

@@ -50,7 +50,7 @@ impl Reach {
         follow: Follow,
     ) -> Reach {
         seeds.iter().for_each(|&seed| _ = self.outside.insert(seed));
-        spread(seeds, |node, frontier| {
+        spread(&cx.heap.graph, seeds, |node, frontier| {
             let entry = cx.heap.graph.entry(node);
             if territories.of(&entry).is_some() {
                 self.entered.insert(node);

@@ -67,7 +67,8 @@ pub fn judge(cx: &Context, options: &LeakOptions) -> Result<Judged, UnknownLoade
     if roster.territories.len() == 0 {
         return Ok(Judged { roster, fates: Vec::new(), shared_bytes: 0, collection: None });
     }
-    let mut strong = Reach::from_roots(cx, &roster.territories);
+    let (mut strong, _) =
+        rayon::join(|| Reach::from_roots(cx, &roster.territories), || cx.index_referrers());
     // A throwaway copy of an app, not yet collected, must not make the real one stale.
     let was_entered = strong.entered_territories(cx, &roster.territories);
     let is_garbage = |loader: usize| {
@@ -82,7 +83,6 @@ pub fn judge(cx: &Context, options: &LeakOptions) -> Result<Judged, UnknownLoade
         roster = Roster::new(cx, options, &is_garbage)?;
         strong = Reach::from_roots(cx, &roster.territories);
     }
-    cx.index_referrers();
     let (fates, shared_bytes, collection) = Judge { cx, roster: &roster, strong: &strong }.run();
     Ok(Judged { roster, fates, shared_bytes, collection })
 }

@@ -62,6 +62,15 @@ impl Rules {
         &self.general[&mechanism]
     }
 
+    /// Whether a thread's name makes a difference to any rule.
+    pub(crate) fn know_thread(&self, name: &str) -> bool {
+        self.added
+            .iter()
+            .chain(&self.built_in)
+            .flat_map(|rule| &rule.thread)
+            .any(|pattern| pattern.matches(name))
+    }
+
     /// The rule with the most conditions, then the one that matches nearest the target.
     pub(crate) fn best_match(&self, subject: &Subject) -> Option<Match<'_>> {
         [&self.added, &self.built_in].into_iter().find_map(|rules| {

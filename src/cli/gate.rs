@@ -92,7 +92,10 @@ impl Prepared<'_> {
             file.write(|out| out.write_all(old.updated(&report).to_toml().as_bytes()))?;
         }
         let checks = *check || *fail_on_soft || self.baseline.is_some();
-        Ok(match report.gate(*fail_on_soft) {
+        let gate = report.gate(*fail_on_soft);
+        // Freeing a hundred thousand pins takes longer than printing them, and the program is ending.
+        std::mem::forget(report);
+        Ok(match gate {
             Gate::Fail if checks => Exit::Leak,
             Gate::Undecided if checks => Exit::Incomplete,
             _ => Exit::Done,

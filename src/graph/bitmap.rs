@@ -1,6 +1,7 @@
 //! Sets of nodes, one bit each, that threads can fill together.
 
 use super::Node;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub struct Bitmap(Vec<AtomicU64>);
@@ -18,7 +19,7 @@ impl Clone for Bitmap {
 
 impl Bitmap {
     pub fn new(nodes: usize) -> Bitmap {
-        Bitmap(bytemuck::zeroed_vec(nodes.div_ceil(64)))
+        Bitmap(super::zeros(nodes.div_ceil(64)))
     }
 
     #[inline]
@@ -35,6 +36,19 @@ impl Bitmap {
         word.load(Relaxed) & bit == 0 && word.fetch_or(bit, Relaxed) & bit == 0
     }
 
+    /// No other thread may insert meanwhile.
+    pub fn add(&self, other: &Bitmap) {
+        self.0.iter().zip(&other.0).for_each(|(word, other)| {
+            word.store(word.load(Relaxed) | other.load(Relaxed), Relaxed)
+        });
+    }
+
+    /// Moves the members out, in ascending order.
+    pub fn drain_into(&mut self, nodes: &mut Vec<Node>) {
+        self.iter().for_each(|node| nodes.push(node));
+        self.0.iter_mut().for_each(|word| *word.get_mut() = 0);
+    }
+
     pub fn subtract(&mut self, other: &Bitmap) {
         self.0
             .iter_mut()
@@ -49,7 +63,13 @@ impl Bitmap {
 
     /// The members, in ascending order.
     pub fn iter(&self) -> impl Iterator<Item = Node> {
-        self.0.iter().enumerate().flat_map(|(index, word)| {
+        self.iter_in(0..u32::MAX)
+    }
+
+    /// The members in a range that starts and ends with a word, or with the graph.
+    pub fn iter_in(&self, nodes: Range<u32>) -> impl Iterator<Item = Node> {
+        let words = self.0.iter().enumerate().take(nodes.end.div_ceil(64) as usize);
+        words.skip(nodes.start as usize / 64).flat_map(|(index, word)| {
             let nonzero = |bits: u64| (bits != 0).then_some(bits);
             std::iter::successors(nonzero(word.load(Relaxed)), move |bits| {
                 nonzero(bits & (bits - 1))

@@ -25,3 +25,10 @@ impl Node {
         self.0 as usize
     }
 }
+
+/// An array of zeros that is about to be read and written at random. The system's own zero pages
+/// would fault twice, once on reading and again on writing, which also interrupts the other cores.
+pub fn zeros<T: Default + Send>(len: usize) -> Vec<T> {
+    use rayon::prelude::*;
+    (0..len).into_par_iter().with_min_len(1 << 16).map(|_| T::default()).collect()
+}

@@ -63,8 +63,24 @@ impl Slot {
     pub const EXTRA: Slot = Slot(u32::MAX - 1);
 }
 
+/// Tags modulo its size, which lets a search skip most pages.
+#[derive(Clone, Copy, Default)]
+struct TagSet([u64; 32]);
+
+impl TagSet {
+    #[inline(always)]
+    fn insert(&mut self, tag: u32) {
+        self.0[tag as usize / 64 % 32] |= 1 << (tag % 64);
+    }
+
+    fn meets(&self, other: &TagSet) -> bool {
+        self.0.iter().zip(&other.0).any(|(a, b)| a & b != 0)
+    }
+}
+
 pub struct Page {
     first: u32,
+    tags: Box<TagSet>,
     offsets: Box<[u16]>,
     bytes: Box<[u8]>,
 }
@@ -74,6 +90,7 @@ pub struct Page {
 pub struct PageWriter {
     pages: Vec<Page>,
     next: u32,
+    tags: TagSet,
     offsets: Vec<u16>,
     bytes: Encoder,
 }
@@ -90,6 +107,7 @@ impl PageWriter {
             self.end_page();
         }
         self.next += 1;
+        self.tags.insert(tag);
         self.offsets.push(self.bytes.len() as u16);
         self.bytes.push(form.header(tag));
         if form != Form::Fixed {
@@ -107,7 +125,8 @@ impl PageWriter {
         if !self.offsets.is_empty() {
             let first = self.next - self.offsets.len() as u32;
             let offsets = self.offsets.as_slice().into();
-            self.pages.push(Page { first, offsets, bytes: self.bytes.finish() });
+            let tags = Box::new(std::mem::take(&mut self.tags));
+            self.pages.push(Page { first, tags, offsets, bytes: self.bytes.finish() });
             self.offsets.clear();
         }
     }
@@ -161,6 +180,9 @@ impl<'a> Entry<'a> {
 }
 
 impl Graph {
+    /// How many nodes are worth warming at once.
+    pub const WARM_AT_ONCE: usize = 64;
+
     /// `pages` cover the nodes in order, and `shapes` is indexed by tag.
     pub fn new(pages: Vec<Page>, shapes: Vec<Shape>) -> Graph {
         let mut directory = Vec::new();
@@ -192,15 +214,26 @@ impl Graph {
     }
 
     #[inline(always)]
-    pub fn entry(&self, node: Node) -> Entry<'_> {
+    fn record(&self, node: Node) -> &[u8] {
         let mut index = self.directory[node.index() >> DIRECTORY_SHIFT] as usize;
         loop {
             let page = &self.pages[index];
             if let Some(&offset) = page.offsets.get((node.0 - page.first) as usize) {
-                return self.decode(node, &page.bytes[offset.into()..]);
+                return &page.bytes[offset.into()..];
             }
             index += 1;
         }
+    }
+
+    #[inline(always)]
+    pub fn entry(&self, node: Node) -> Entry<'_> {
+        self.decode(node, self.record(node))
+    }
+
+    /// Brings these nodes into the cache all at once, which is several times quicker than in turn.
+    #[inline]
+    pub fn warm(&self, nodes: impl Iterator<Item = Node>) {
+        nodes.for_each(|node| _ = std::hint::black_box(self.record(node)[0]));
     }
 
     #[inline(always)]
@@ -244,17 +277,32 @@ impl Graph {
             .map(move |run| run * size..(run * size).saturating_add(size).min(len))
     }
 
+    /// Calls `visit` with each of a run of nodes, in order.
+    #[inline(always)]
+    pub fn for_each_in(&self, nodes: Range<u32>, mut visit: impl FnMut(&Entry)) {
+        let Some(&first) = self.directory.get((nodes.start >> DIRECTORY_SHIFT) as usize) else {
+            return;
+        };
+        for page in self.pages[first as usize..].iter().take_while(|page| page.first < nodes.end) {
+            let skipped = nodes.start.saturating_sub(page.first);
+            let offsets = page.offsets.get(skipped as usize..).unwrap_or_default();
+            for (node, &offset) in (page.first + skipped..nodes.end).zip(offsets) {
+                visit(&self.decode(Node(node), &page.bytes[offset.into()..]));
+            }
+        }
+    }
+
     /// Every node whose tag is marked in `wanted`, in order.
     pub fn find(&self, wanted: &[bool]) -> Vec<Node> {
-        if !wanted.contains(&true) {
-            return Vec::new();
-        }
-        let pages = self.pages.par_iter().flat_map_iter(|page| {
-            page.offsets.iter().zip(page.first..).filter_map(|(&offset, node)| {
-                let (_, tag) = Form::split_header(Decoder(&page.bytes[offset.into()..]).pop());
-                wanted[tag as usize].then_some(Node(node))
-            })
-        });
+        let mut tags = TagSet::default();
+        wanted.iter().zip(0..).filter(|it| *it.0).for_each(|(_, tag)| tags.insert(tag));
+        let pages =
+            self.pages.par_iter().filter(|page| page.tags.meets(&tags)).flat_map_iter(|page| {
+                page.offsets.iter().zip(page.first..).filter_map(|(&offset, node)| {
+                    let (_, tag) = Form::split_header(Decoder(&page.bytes[offset.into()..]).pop());
+                    wanted[tag as usize].then_some(Node(node))
+                })
+            });
         pages.collect()
     }
 }

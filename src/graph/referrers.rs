@@ -5,6 +5,7 @@
 
 use super::{Graph, Node};
 use rayon::prelude::*;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 const BLOCK_SHIFT: u32 = 14;
@@ -34,15 +35,18 @@ impl Referrers {
         let part_size = graph.len().div_ceil(8 * rayon::current_num_threads()).max(1);
         let parts = graph.par_ranges(part_size as u32).map(|nodes| {
             let mut into: Vec<Vec<Crossing>> = vec![Vec::new(); block_count];
-            for from in nodes {
-                referrers.targets(graph, Node(from), |Node(to)| {
+            referrers.edges_from(
+                graph,
+                nodes,
+                #[inline(always)]
+                |from, to| {
                     if (to ^ from) >> BLOCK_SHIFT != 0 {
                         let crossing =
                             [(to % BLOCK_NODES) as u16, (from >> 16) as u16, from as u16];
                         into[(to >> BLOCK_SHIFT) as usize].push(crossing);
                     }
-                });
-            }
+                },
+            );
             into.into_iter().map(|edges| edges.as_slice().into()).collect()
         });
         referrers.crossings = parts.collect();
@@ -50,13 +54,21 @@ impl Referrers {
     }
 
     #[inline(always)]
-    fn targets(&self, graph: &Graph, node: Node, mut visit: impl FnMut(Node)) {
-        let entry = &graph.entry(node);
-        entry.slots().flatten().for_each(&mut visit);
-        graph.extra_edges(entry).iter().copied().for_each(&mut visit);
-        if self.with_type_edges[entry.tag as usize] {
-            entry.type_node().into_iter().for_each(visit);
-        }
+    fn edges_from(&self, graph: &Graph, nodes: Range<u32>, mut visit: impl FnMut(u32, u32)) {
+        graph.for_each_in(
+            nodes,
+            #[inline(always)]
+            |entry| {
+                let mut visit = |to: Node| visit(entry.node.0, to.0);
+                for to in entry.slots() {
+                    to.into_iter().for_each(&mut visit);
+                }
+                graph.extra_edges(entry).iter().copied().for_each(&mut visit);
+                if self.with_type_edges[entry.tag as usize] {
+                    entry.type_node().into_iter().for_each(visit);
+                }
+            },
+        );
     }
 
     /// Every node with an edge of any strength to `node`: once each, in ascending order.
@@ -69,26 +81,31 @@ impl Referrers {
     }
 
     fn build(&self, graph: &Graph, index: u32) -> Block {
-        let pack = |position: u32, from: u32| u64::from(position) << 32 | u64::from(from);
-        let crossings = self.crossings.iter().flat_map(|part| &part[index as usize]);
-        let mut edges: Vec<u64> = crossings
-            .map(|&[position, high, low]| {
-                pack(position.into(), u32::from(high) << 16 | u32::from(low))
-            })
-            .collect();
         let first = index << BLOCK_SHIFT;
-        for from in first..first.saturating_add(BLOCK_NODES).min(graph.len() as u32) {
-            self.targets(graph, Node(from), |Node(to)| {
-                if to >> BLOCK_SHIFT == index {
-                    edges.push(pack(to % BLOCK_NODES, from));
-                }
-            });
-        }
-        edges.sort_unstable();
-        edges.dedup();
+        let crossings = self.crossings.iter().flat_map(|part| &part[index as usize]);
+        let mut edges: Vec<(u32, u32)> = crossings
+            .map(|&[position, high, low]| (u32::from(high) << 16 | u32::from(low), position.into()))
+            .collect();
+        // The parts are in order of their sources, and the block's own come in between.
+        let later = edges.split_off(edges.partition_point(|edge| edge.0 < first));
+        self.edges_from(graph, first..first.saturating_add(BLOCK_NODES), |from, to| {
+            if to >> BLOCK_SHIFT == index {
+                edges.push((from, to % BLOCK_NODES));
+            }
+        });
+        edges.extend(later);
+        let mut last_source = vec![u32::MAX; BLOCK_NODES as usize];
+        edges.retain(|&(from, position)| {
+            std::mem::replace(&mut last_source[position as usize], from) != from
+        });
         let mut starts = vec![0; BLOCK_NODES as usize + 1];
-        edges.iter().for_each(|edge| starts[(edge >> 32) as usize + 1] += 1);
+        edges.iter().for_each(|edge| starts[edge.1 as usize] += 1);
         (1..starts.len()).for_each(|position| starts[position] += starts[position - 1]);
-        Block { starts, sources: edges.iter().map(|&edge| Node(edge as u32)).collect() }
+        let mut sources = vec![Node(0); edges.len()];
+        for &(from, position) in edges.iter().rev() {
+            starts[position as usize] -= 1;
+            sources[starts[position as usize] as usize] = Node(from);
+        }
+        Block { starts, sources }
     }
 }

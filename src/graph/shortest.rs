@@ -15,7 +15,7 @@ pub struct ShortestPaths {
 impl ShortestPaths {
     pub fn new(graph: &Graph) -> ShortestPaths {
         let set = || Bitmap::new(graph.len());
-        ShortestPaths { parents: bytemuck::zeroed_vec(graph.len()), reached: set(), shared: set() }
+        ShortestPaths { parents: super::zeros(graph.len()), reached: set(), shared: set() }
     }
 
     /// Lets paths start at `node`, unless one leads there already. Returns whether it is new.
@@ -31,38 +31,60 @@ impl ShortestPaths {
 
     /// Extends the paths from new seeds, a level at a time. Earlier paths stay as they are.
     pub fn grow(&self, graph: &Graph, mut level: Vec<Node>) {
-        let settle = |nodes: &[Node]| nodes.iter().for_each(|&node| _ = self.reached.insert(node));
-        let mut next = Vec::new();
+        let (mut edges, mut next, mut found) = (Vec::new(), Vec::new(), Bitmap::new(graph.len()));
         while !level.is_empty() {
             if level.len() <= NODES_PER_TASK {
-                self.expand(graph, &level, &mut next);
-                settle(&next);
-                std::mem::swap(&mut level, &mut next);
-                next.clear();
-                continue;
+                self.expand(graph, &level, &mut edges, |node| next.push(node));
+            } else {
+                let tasks = level.par_chunks(NODES_PER_TASK);
+                // A set puts a large level in order for less than a sort does.
+                if level.len() > graph.len() / 256 {
+                    tasks.for_each_init(Vec::new, |edges, nodes| {
+                        self.expand(graph, nodes, edges, |node| _ = found.insert(node))
+                    });
+                    self.reached.add(&found);
+                    level.clear();
+                    found.drain_into(&mut level);
+                    continue;
+                }
+                next.par_extend(tasks.flat_map_iter(|nodes| {
+                    let mut next = Vec::new();
+                    self.expand(graph, nodes, &mut Vec::new(), |node| next.push(node));
+                    next
+                }));
             }
-            let found = level.par_chunks(NODES_PER_TASK).map(|nodes| {
-                let mut next = Vec::new();
-                self.expand(graph, nodes, &mut next);
-                next
-            });
-            level = found.collect::<Vec<_>>().concat();
-            level.par_sort_unstable();
-            level.par_chunks(16 * NODES_PER_TASK).for_each(settle);
+            next.iter().for_each(|&node| _ = self.reached.insert(node));
+            std::mem::swap(&mut level, &mut next);
+            next.clear();
         }
     }
 
-    fn expand(&self, graph: &Graph, nodes: &[Node], next: &mut Vec<Node>) {
-        for &from in nodes {
-            graph.strong_edges(&graph.entry(from), |_, to| {
-                if !self.reached.contains(to)
-                    && self.parents[to.index()].fetch_max(!from.0, Relaxed) == 0
-                {
-                    next.push(to);
-                } else {
-                    self.shared.insert(to);
+    #[inline(always)]
+    fn expand(
+        &self,
+        graph: &Graph,
+        nodes: &[Node],
+        edges: &mut Vec<(Node, Node)>,
+        mut found: impl FnMut(Node),
+    ) {
+        for nodes in nodes.chunks(Graph::WARM_AT_ONCE) {
+            graph.warm(nodes.iter().copied());
+            for &from in nodes {
+                graph.strong_edges(&graph.entry(from), |_, to| match self.reached.contains(to) {
+                    true => _ = self.shared.insert(to),
+                    false => edges.push((from, to)),
+                });
+            }
+            for edges in edges.chunks(4 * Graph::WARM_AT_ONCE) {
+                edges.iter().for_each(|edge| _ = std::hint::black_box(self.parent(edge.1)));
+                for &(from, to) in edges {
+                    match self.parents[to.index()].fetch_max(!from.0, Relaxed) {
+                        0 => found(to),
+                        _ => _ = self.shared.insert(to),
+                    }
                 }
-            });
+            }
+            edges.clear();
         }
     }
 

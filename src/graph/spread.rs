@@ -1,6 +1,6 @@
 //! The one parallel traversal. What "visited" means, and which edges count, is up to the caller.
 
-use super::Node;
+use super::{Graph, Node};
 use rayon::prelude::*;
 
 /// Targets this close to the node in hand are probably in the cache, so they are taken at once.
@@ -48,10 +48,13 @@ impl<T: Item> Frontier<T> {
 
 /// Calls `expand` on each seed and on every node that it pushes, in no fixed order.
 /// Far nodes wait for the next round, which is sorted so that memory is read front to back.
-pub fn spread<T: Item>(seeds: Vec<T>, expand: impl Fn(T, &mut Frontier<T>) + Sync) {
+pub fn spread<T: Item>(graph: &Graph, seeds: Vec<T>, expand: impl Fn(T, &mut Frontier<T>) + Sync) {
     let run = |items: &[T]| {
         let mut frontier = Frontier { current: 0, near: Vec::new(), far: Vec::new() };
-        for &start in items {
+        for (place, &start) in items.iter().enumerate() {
+            if place % Graph::WARM_AT_ONCE == 0 {
+                graph.warm(items[place..].iter().take(Graph::WARM_AT_ONCE).map(|item| item.node()));
+            }
             let mut next = Some(start);
             while let Some(item) = next {
                 frontier.current = item.node().0;

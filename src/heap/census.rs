@@ -39,6 +39,8 @@ struct Arrays {
 
 struct Tally {
     all_bits: u64,
+    /// The id and offset of the last object.
+    last: Option<(Address, u64)>,
     /// By class and length of data: how many, and where the first is.
     instances: FxHashMap<(Address, u32), (u64, u64)>,
     object_arrays: FxHashMap<(Address, u8), (Arrays, u64)>,
@@ -56,7 +58,7 @@ impl Tally {
     fn new() -> Tally {
         let primitive_arrays = vec![[Arrays::default(); RESIDUES]; BasicType::PRIMITIVES.len()];
         let (instances, object_arrays) = Default::default();
-        Tally { all_bits: 0, instances, object_arrays, primitive_arrays }
+        Tally { all_bits: 0, last: None, instances, object_arrays, primitive_arrays }
     }
 
     #[inline(always)]
@@ -65,7 +67,9 @@ impl Tally {
         notes.damage = Walker::new(chunk, ids).for_each(
             #[inline(always)]
             |offset, record| {
-                tally.all_bits |= record.object().unwrap_or_default().0;
+                if let Some(id) = record.object() {
+                    (tally.all_bits, tally.last) = (tally.all_bits | id.0, Some((id, offset)));
+                }
                 match record {
                     HeapRecord::Instance { class, data, .. } => {
                         tally
@@ -115,14 +119,17 @@ impl Census {
             IdSize::Four => Tally::of(chunk, IdSize::Four),
             IdSize::Eight => Tally::of(chunk, IdSize::Eight),
         };
-        let mut tally = Tally::new();
+        let (mut tally, mut lasts, mut misfit) = (Tally::new(), FxHashSet::default(), None);
         let Pass { mut symbols, table, damage, dumps, .. } =
             Pass::run(source, progress, count, |part| {
+                // No id is kept for an object, but a part of the file that came twice still shows.
+                if let Some((_, offset)) = part.last.filter(|last| !lasts.insert(last.0)) {
+                    Flaw::DuplicateId.at(offset).note(&mut misfit);
+                }
                 tally.add(part);
                 Ok(())
             })?;
 
-        let mut misfit = None;
         let mut class_at = |address, data_len: Option<u32>, offset| {
             let flaw = match table.layout(address) {
                 Some(layout) if data_len.is_none_or(|len| len as usize == layout.data_len) => {

@@ -3,8 +3,9 @@
 
 use super::class::{Class, ClassId, Field, Static};
 use super::symbols::Symbols;
-use crate::graph::Node;
+use crate::graph::{Node, Shape};
 use crate::hprof::{Address, BasicType, ClassDump, IdSize, ReadError};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 /// A longer superclass chain is taken to be a cycle.
@@ -30,6 +31,7 @@ pub struct ClassTable {
     /// Classes by the ancestor that has not come yet. Boot classes often come last.
     waiting: FxHashMap<Address, Vec<usize>>,
     total_fields: u64,
+    pub has_cycle: bool,
 }
 
 fn class_id(position: usize) -> ClassId {
@@ -39,7 +41,7 @@ fn class_id(position: usize) -> ClassId {
 impl ClassTable {
     pub fn new(ids: IdSize) -> ClassTable {
         let (dumps, positions, layouts, waiting) = Default::default();
-        ClassTable { ids, dumps, positions, layouts, waiting, total_fields: 0 }
+        ClassTable { ids, dumps, positions, layouts, waiting, total_fields: 0, has_cycle: false }
     }
 
     #[inline]
@@ -60,6 +62,9 @@ impl ClassTable {
         for position in unsettled {
             match self.unsettled_lineage(position) {
                 Ok(lineage) => {
+                    self.has_cycle |= lineage.is_empty()
+                        && self.layout(self.dumps[position].id).is_none()
+                        && self.dumps[position].id != Address(0);
                     lineage.into_iter().rev().try_for_each(|class| self.settle(class))?
                 }
                 Err(missing) => self.waiting.entry(missing).or_default().push(position),
@@ -112,6 +117,18 @@ impl ClassTable {
         }
         self.layouts.insert(dump.id, layout);
         Ok(())
+    }
+
+    /// What the graph needs to know of each class, indexed by [`ClassId`].
+    pub fn shapes(&self, node_at: impl Fn(Address) -> Option<Node> + Sync) -> Vec<Shape> {
+        let shape = |dump: &ClassDump| Shape {
+            slots: self.layout(dump.id).map_or(0, |layout| layout.offsets.len() as u32),
+            type_node: node_at(dump.id),
+            ..Shape::default()
+        };
+        rayon::iter::repeat_n(Shape::default(), STAND_INS)
+            .chain(self.dumps.par_iter().map(shape))
+            .collect()
     }
 
     /// The finished classes, indexed by [`ClassId`]. One with a broken chain has no fields.

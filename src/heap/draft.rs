@@ -164,20 +164,48 @@ impl Draft {
         shapes: &[Shape],
         out: &mut PageWriter,
     ) -> Vec<Page> {
-        let mut records = Decoder(&self.records);
+        let (mut records, mut batch) = (Decoder(&self.records), Batch::default());
         out.start_at(Node(self.first));
         for (_, own) in self.addresses() {
             let (form, tag) = Form::split_header(records.pop());
             let len =
                 if form == Form::Fixed { shapes[tag as usize].slots } else { records.pop() as u32 };
-            out.node(form, tag, len);
-            if form != Form::Blob {
-                for _ in 0..len {
-                    let distance = records.pop().checked_sub(1);
-                    out.slot(distance.and_then(|distance| index.get(advance(own, distance))));
+            batch.nodes.push((batch.targets.len(), form, tag, len));
+            for _ in 0..if form == Form::Blob { 0 } else { len } {
+                let distance = records.pop();
+                let target = advance(own, distance.wrapping_sub(1));
+                batch.targets.push(if distance == 0 { Address(0) } else { target });
+                if batch.targets.len() == Batch::TARGETS {
+                    batch.flush(index, out);
                 }
             }
         }
+        batch.flush(index, out);
         out.finish()
+    }
+}
+
+/// Looking many addresses up in a row lets their cache misses overlap.
+#[derive(Default)]
+struct Batch {
+    /// Each with how many of the targets come before it.
+    nodes: Vec<(usize, Form, u32, u32)>,
+    targets: Vec<Address>,
+    found: Vec<Option<Node>>,
+}
+
+impl Batch {
+    const TARGETS: usize = 512;
+
+    fn flush(&mut self, index: &AddressIndex, out: &mut PageWriter) {
+        index.get_all(&self.targets, &mut self.found);
+        let mut written = 0;
+        for (before, form, tag, len) in self.nodes.drain(..) {
+            self.found[written..before].iter().for_each(|&target| out.slot(target));
+            out.node(form, tag, len);
+            written = before;
+        }
+        self.found[written..].iter().for_each(|&target| out.slot(target));
+        self.targets.clear();
     }
 }

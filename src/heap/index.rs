@@ -2,7 +2,7 @@
 //! per object. Only the regions of the address space that hold objects get bits.
 
 use super::draft::Draft;
-use crate::graph::Node;
+use crate::graph::{Node, zeros};
 use crate::hprof::Address;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -53,14 +53,46 @@ enum Lookup {
 }
 
 struct Bits {
-    /// The first word of each region.
-    regions: FxHashMap<u64, usize>,
+    regions: Regions,
     words: Vec<Word>,
     /// Numbers of the objects in words whose objects are not consecutive in the file.
     scattered: Vec<AtomicU32>,
 }
 
-#[derive(bytemuck::Zeroable)]
+/// The first word of each region.
+struct Regions {
+    lowest: u64,
+    /// From the lowest region on, as far as that is worth a table.
+    near: Vec<usize>,
+    far: FxHashMap<u64, usize>,
+}
+
+impl Regions {
+    /// A heap of up to 256 GiB in one piece needs no hashing.
+    const MOST_NEAR: u64 = 1 << 20;
+
+    fn new(mut far: FxHashMap<u64, usize>) -> Regions {
+        let (lowest, mut near) = (far.keys().copied().min().unwrap_or(0), Vec::new());
+        for (region, word) in far.extract_if(|region, _| region - lowest < Regions::MOST_NEAR) {
+            let place = (region - lowest) as usize;
+            near.resize(near.len().max(place + 1), 0);
+            near[place] = word;
+        }
+        Regions { lowest, near, far }
+    }
+
+    #[inline(always)]
+    fn first_word(&self, region: u64) -> usize {
+        // Null is below the heap, and must not cost a branch.
+        let place = usize::try_from(region.saturating_sub(self.lowest)).unwrap_or(usize::MAX);
+        match self.near.get(place) {
+            Some(&word) => word * usize::from(region >= self.lowest),
+            None => self.far.get(&region).copied().unwrap_or(0),
+        }
+    }
+}
+
+#[derive(Default)]
 struct Word {
     present: AtomicU64,
     /// The number of the word's lowest object, or else the word's place in `scattered`.
@@ -75,14 +107,17 @@ impl AddressIndex {
         let words_per_region = 1 << (REGION_SHIFT - shift - 6);
         let mut regions = FxHashMap::default();
         for &region in drafts.iter().flat_map(|draft| &draft.survey.regions) {
-            let next = regions.len() * words_per_region;
+            let next = (regions.len() + 1) * words_per_region;
             regions.entry(region).or_insert(next);
         }
         let objects: usize = drafts.iter().map(|draft| draft.objects as usize).sum();
-        let word_count = regions.len() * words_per_region;
+        let word_count = (regions.len() + 1) * words_per_region;
         let (lookup, distinct) = if word_count <= 2 * objects + (1 << 22) {
-            let mut bits =
-                Bits { regions, words: bytemuck::zeroed_vec(word_count), scattered: Vec::new() };
+            let mut bits = Bits {
+                regions: Regions::new(regions),
+                words: zeros(word_count),
+                scattered: Vec::new(),
+            };
             let distinct = bits.fill(drafts, shift);
             (Lookup::Bits(bits), distinct)
         } else {
@@ -101,6 +136,18 @@ impl AddressIndex {
         }
     }
 
+    /// As `get` for each. A first loop only touches the words, so that none waits for another.
+    pub fn get_all(&self, addresses: &[Address], found: &mut Vec<Option<Node>>) {
+        if let Lookup::Bits(bits) = &self.lookup {
+            let touch = |&address| {
+                bits.words[bits.word_at(address, self.alignment_shift)].first.load(Relaxed)
+            };
+            addresses.iter().for_each(|address| _ = std::hint::black_box(touch(address)));
+        }
+        found.clear();
+        found.extend(addresses.iter().map(|&address| self.get(address)));
+    }
+
     #[inline(always)]
     pub fn get(&self, address: Address) -> Option<Node> {
         if address.0 == 0 || address.0.trailing_zeros() < self.alignment_shift {
@@ -108,7 +155,7 @@ impl AddressIndex {
         }
         match &self.lookup {
             Lookup::Bits(bits) => {
-                let (word, bit) = bits.locate(address, self.alignment_shift)?;
+                let (word, bit) = bits.locate(address, self.alignment_shift);
                 let place = word.place(bit)?;
                 let is_scattered = word.is_scattered.load(Relaxed);
                 Some(Node(if is_scattered {
@@ -134,11 +181,16 @@ impl Word {
 }
 
 impl Bits {
+    /// An address outside every region gets a word of the first region, which is empty.
     #[inline(always)]
-    fn locate(&self, address: Address, shift: u32) -> Option<(&Word, u64)> {
-        let region = self.regions.get(&(address.0 >> REGION_SHIFT))?;
-        let slot = (address.0 % (1 << REGION_SHIFT)) >> shift;
-        Some((&self.words[region + slot as usize / 64], 1 << (slot % 64)))
+    fn word_at(&self, address: Address, shift: u32) -> usize {
+        self.regions.first_word(address.0 >> REGION_SHIFT)
+            + ((address.0 % (1 << REGION_SHIFT)) >> (shift + 6)) as usize
+    }
+
+    #[inline(always)]
+    fn locate(&self, address: Address, shift: u32) -> (&Word, u64) {
+        (&self.words[self.word_at(address, shift)], 1 << ((address.0 >> shift) % 64))
     }
 
     /// Returns the number of distinct addresses.
@@ -161,7 +213,7 @@ impl Bits {
             word.first.store(places, Relaxed);
             places += word.present.load(Relaxed).count_ones();
         }
-        self.scattered = bytemuck::zeroed_vec(places as usize);
+        self.scattered = zeros(places as usize);
         drafts.par_iter().for_each(|draft| {
             self.for_each_run(draft, shift, |word, mut run, mut number| {
                 while run != 0 && word.is_scattered.load(Relaxed) {
@@ -180,8 +232,8 @@ impl Bits {
     #[inline(always)]
     fn for_each_run(&self, draft: &Draft, shift: u32, mut visit: impl FnMut(&Word, u64, u32)) {
         let mut flush = |start: Address, run: u64, first: u32| {
-            if let Some((word, _)) = self.locate(start, shift).filter(|_| run != 0) {
-                visit(word, run, first);
+            if run != 0 {
+                visit(self.locate(start, shift).0, run, first);
             }
         };
         let (mut start, mut run, mut first) = (Address(0), 0, draft.first);

@@ -5,7 +5,7 @@ use super::index::AddressIndex;
 use super::pass::{Pass, Progress, Stage};
 use super::store::{Span, Store};
 use super::{Facts, Heap, implicit, memory, roots, size};
-use crate::graph::{Graph, PageWriter, Shape};
+use crate::graph::{Graph, PageWriter};
 use crate::hprof::{Chunk, Flaw, ReadError, Source};
 use rayon::prelude::*;
 
@@ -53,19 +53,24 @@ pub fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
     }
     let index = AddressIndex::new(&drafts);
     let damage = damage.or(index.has_duplicates.then(|| Flaw::DuplicateId.at(source.len())));
-    let classes = table.finish(&mut symbols, |address| index.get(address));
-    // Class objects come first, in no order of address.
+    let shapes = table.shapes(|address| index.get(address));
     let descents: u64 = drafts.iter().map(|draft| u64::from(draft.survey.descents)).sum();
-    let in_traversal_order = descents.saturating_sub(classes.len() as u64) > objects / 50;
-    let shapes: Vec<Shape> = classes
-        .iter()
-        .map(|class| Shape { slots: class.slots, type_node: class.object, ..Shape::default() })
-        .collect();
-    let pages = drafts
-        .into_par_iter()
-        .map_init(PageWriter::default, |writer, draft| draft.resolve(&index, &shapes, writer));
-    let graph = Graph::new(pages.flatten_iter().collect(), shapes);
-
+    // Class objects come first, in no order of address.
+    let in_traversal_order = descents.saturating_sub(shapes.len() as u64) > objects / 50;
+    let name_classes = || {
+        let classes = table.finish(&mut symbols, |address| index.get(address));
+        let by_object =
+            classes.iter().filter_map(|class| Some((class.object?, class.id))).collect();
+        (size::Sizes::new(&classes, source.header().ids, index.all_bits), by_object, classes)
+    };
+    let resolve = || {
+        let pages = drafts
+            .into_par_iter()
+            .map_init(PageWriter::default, |writer, draft| draft.resolve(&index, &shapes, writer));
+        pages.flatten_iter().collect()
+    };
+    let ((sizes, class_by_object, classes), pages) = rayon::join(name_classes, resolve);
+    let graph = Graph::new(pages, shapes);
     let facts = Facts {
         header: source.header(),
         damage,
@@ -81,11 +86,8 @@ pub fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
         roots: Vec::new(),
         stacks: Vec::new(),
         facts,
-        class_by_object: classes
-            .iter()
-            .filter_map(|class| Some((class.object?, class.id)))
-            .collect(),
-        sizes: size::Sizes::new(&classes, source.header().ids, index.all_bits),
+        class_by_object,
+        sizes,
         classes,
         store: Store::new(source, spans),
     };
@@ -94,6 +96,11 @@ pub fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
     heap.facts.is_redacted =
         version.as_ref().is_some_and(|text| !text.starts_with(|c: char| c.is_ascii_digit()));
     heap.facts.java_version = version.filter(|_| !heap.facts.is_redacted);
+    if heap.boot_class("java.lang.Integer").and_then(|class| class.static_number("MAX_VALUE"))
+        == Some(0)
+    {
+        heap.facts.damage.get_or_insert(Flaw::Zeroed.at(0));
+    }
     roots::attach(&mut heap, &roots, &mut symbols, &index);
     implicit::complete(&mut heap);
     heap.check_reads()?;

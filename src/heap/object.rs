@@ -103,6 +103,17 @@ impl<'h> Object<'h> {
         self.heap.lineage(self.class()).filter(|class| class.has_field(name)).last()
     }
 
+    /// An enum constant's name, from the static field that holds it.
+    pub fn constant_name(self) -> Option<&'h str> {
+        self.heap.lineage(self.class()).find_map(|class| {
+            let mirror = self.heap.graph.entry(class.object?);
+            class
+                .static_references()
+                .find(|field| mirror.slot(field.0) == Some(self.node))
+                .map(|field| field.1)
+        })
+    }
+
     /// The text of a `String` or a `char[]`.
     pub fn text(self) -> Option<String> {
         if self.heap.facts.is_redacted {

@@ -78,6 +78,7 @@ impl Pass {
             }
             damage = Some(Flaw::HeapMissing.at(source.len()));
         }
+        let damage = damage.or(table.has_cycle.then(|| Flaw::SuperclassCycle.at(source.len())));
         let damage = damage.or(roots.is_empty().then(|| Flaw::NoRoots.at(source.len())));
         Ok(Pass { symbols, table, roots, damage, dumps: outcome.dumps })
     }

@@ -6,6 +6,7 @@ use super::unseen::{self, Padding};
 use super::{Class, ClassId};
 use crate::graph::{Entry, Form, Node};
 use crate::hprof::{BasicType, IdSize};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 /// The fields that the JVM adds to every `Class` object, near enough, besides two references.
@@ -37,7 +38,7 @@ impl Sizes {
     pub fn new(classes: &[Class], ids: IdSize, all_bits: u64) -> Sizes {
         let layout = Layout::of(classes, ids, all_bits);
         let instances: Vec<u64> =
-            classes.iter().map(|class| layout.instance(classes, class)).collect();
+            classes.par_iter().map(|class| layout.instance(classes, class)).collect();
         let bare_mirror =
             boot_class(classes, "java.lang.Class").map_or(0, |class| instances[class.id.index()]);
         let mirrors = classes.iter().filter_map(|class| {

@@ -89,10 +89,16 @@ pub enum Flaw {
     Overrun,
     #[error("an object's class is missing, or has a broken superclass chain")]
     MissingClass,
+    #[error("a class is its own superclass")]
+    SuperclassCycle,
     #[error("an object's size does not fit its class")]
     WrongSize,
     #[error("two objects share one id")]
     DuplicateId,
+    #[error(
+        "its numbers have been zeroed, so nothing shows which loaders are closed; redact only arrays"
+    )]
+    Zeroed,
     #[error("the dump has no GC roots")]
     NoRoots,
 }

@@ -196,7 +196,9 @@ impl<'a, 'h> Containers<'a, 'h> {
     }
 
     fn tomcat(&self, loader: Object<'h>) -> (State, Option<String>) {
-        let state = match text(loader.field("state"), "name") {
+        // A redacted dump has no text.
+        let by_field = || Some(loader.field("state")?.constant_name()?.to_owned());
+        let state = match text(loader.field("state"), "name").or_else(by_field) {
             Some(name) => {
                 let evidence = format!("Tomcat's state for it is {name}");
                 state(

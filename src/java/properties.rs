@@ -2,7 +2,8 @@
 //! for a key that is asked for.
 
 use super::Roles;
-use crate::heap::Heap;
+use crate::heap::{Heap, Object};
+use itertools::Itertools;
 use std::collections::BTreeMap;
 
 pub fn system_properties<'h>(
@@ -11,13 +12,18 @@ pub fn system_properties<'h>(
     wanted: impl Fn(&str) -> bool,
 ) -> BTreeMap<String, String> {
     let saved = |class| heap.object(heap.boot_class(class)?.object?).static_field("savedProps");
-    let entries = ["jdk.internal.misc.VM", "sun.misc.VM"]
-        .into_iter()
-        .filter_map(saved)
-        .flat_map(|map| roles.map_entries(map));
-    let property = |entry: super::MapEntry| {
-        let key = entry.key()?.text().filter(|key| wanted(key))?;
-        Some((key, entry.value()?.text()?))
+    let pairs = |map: Object<'h>| -> Vec<(Option<Object<'h>>, Option<Object<'h>>)> {
+        // JDK 11's map has no entries: keys and values take turns in one array.
+        match map.get("java.util.ImmutableCollections$MapN", "table") {
+            Some(table) => {
+                table.entry().slots().map(|it| Some(heap.object(it?))).tuples().collect()
+            }
+            None => roles.map_entries(map).map(|entry| (entry.key(), entry.value())).collect(),
+        }
     };
-    entries.filter_map(property).collect()
+    let pairs =
+        ["jdk.internal.misc.VM", "sun.misc.VM"].into_iter().filter_map(saved).flat_map(pairs);
+    pairs
+        .filter_map(|(key, value)| Some((key?.text().filter(|key| wanted(key))?, value?.text()?)))
+        .collect()
 }

@@ -2,6 +2,7 @@
 
 use crate::graph::Node;
 use crate::heap::{Class, ClassId, Heap};
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +81,7 @@ pub struct Roles<'h> {
 impl<'h> Roles<'h> {
     pub fn new(heap: &'h Heap) -> Roles<'h> {
         let classes = heap.classes();
-        let own: Vec<Option<Role>> = classes.iter().map(own_role).collect();
+        let own: Vec<Option<Role>> = classes.par_iter().map(own_role).collect();
         let inherited = |class: &Class| {
             // A loader in a package of values is a loader all the same.
             heap.lineage(class)
@@ -88,7 +89,7 @@ impl<'h> Roles<'h> {
                 .min_by_key(|&role| role == Role::Value)
         };
         let collections: FxHashSet<(Option<Node>, &str)> = classes
-            .iter()
+            .par_iter()
             .filter(|class| inherited(class) == Some(Role::Collection))
             .map(|class| (class.loader, &*class.name))
             .collect();
@@ -109,7 +110,7 @@ impl<'h> Roles<'h> {
         let is_platform =
             |&loader: &Node| PLATFORM_LOADERS.contains(&&*heap.object(loader).class().name);
         let platform_loaders = loaders.into_iter().filter(is_platform).collect();
-        Roles { heap, roles: classes.iter().map(role).collect(), platform_loaders }
+        Roles { heap, roles: classes.par_iter().map(role).collect(), platform_loaders }
     }
 
     #[inline]

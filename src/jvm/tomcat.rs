@@ -2,7 +2,7 @@
 
 use super::harness::{Launch, property};
 use super::{JvmError, failed};
-use crate::runtime::{FileError, Library, Opener};
+use crate::runtime::{FileError, Library, Opener, copy_tree};
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -135,24 +135,7 @@ pub fn prepare(
 
 /// A file or a whole folder. Tomcat deletes and unpacks in its own folders, so it never gets a link.
 fn copy(from: &Path, to: &Path) -> Result<(), JvmError> {
-    let copy_file = |file: Result<walkdir::DirEntry, walkdir::Error>| -> io::Result<()> {
-        let file = file?;
-        let copy = if file.depth() == 0 {
-            to.into()
-        } else {
-            to.join(file.path().strip_prefix(from).unwrap_or(file.path()))
-        };
-        if file.file_type().is_file() {
-            fs::create_dir_all(copy.parent().unwrap_or(to))?;
-            io::copy(&mut fs::File::open(file.path())?, &mut fs::File::create(copy)?)?;
-        }
-        Ok(())
-    };
-    let files = walkdir::WalkDir::new(from).follow_links(true).into_iter().collect_vec();
-    files
-        .into_iter()
-        .try_for_each(copy_file)
-        .map_err(|error| failed(format!("cannot copy {}: {error}", from.display())))
+    copy_tree(from, to).map_err(|error| failed(format!("cannot copy {}: {error}", from.display())))
 }
 
 /// Tomcat 10 ignores a `javax` servlet's annotations and Tomcat 9 a `jakarta` one's, so such an app

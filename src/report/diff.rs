@@ -116,7 +116,12 @@ pub struct LoaderChange {
 impl Snapshot {
     /// Give both dumps the same options.
     pub fn new(heap: &Heap, options: &LeakOptions) -> Result<Snapshot, LeakError> {
-        contents::explore_with_leaks(heap, options, |explorer, leaks| {
+        contents::explore_with_leaks(heap, options, |explorer, mut leaks| {
+            leaks
+                .loaders
+                .iter_mut()
+                .zip(explorer.identities())
+                .for_each(|(loader, identity)| loader.identity = identity);
             let mut classes = FxHashMap::<_, (u64, u64)>::default();
             let census = Census::of(heap, |node| explorer.is_reachable(node));
             for (class, count) in

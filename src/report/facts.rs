@@ -1,6 +1,6 @@
 //! What every report on a dump says of the dump itself.
 
-use crate::analysis::{self, Collection};
+use crate::analysis::{self, Collection, Leaks};
 use crate::heap::Heap;
 use serde::{Deserialize, Serialize};
 
@@ -31,12 +31,21 @@ pub struct DumpFacts {
 }
 
 impl DumpFacts {
+    pub(super) fn with_leaks(heap: &Heap, leaks: &Leaks) -> DumpFacts {
+        let facts = DumpFacts::of(heap, leaks.loaders_in_all);
+        DumpFacts {
+            collection: leaks.collection,
+            damage: facts.damage.or(leaks.doubt.clone()),
+            ..facts
+        }
+    }
+
     pub(super) fn of(heap: &Heap, loaders: usize) -> DumpFacts {
         let too_old = (!analysis::shows_loader_ages(heap)).then(|| {
             "This JVM's dumps do not show which loader is newer, so only closed or stopped loaders count as stale. Name others with --stale.".into()
         });
         let redacted = heap.facts.is_redacted.then(|| {
-            "The dump's strings have been blanked, so threads and apps have no names, and a loader counts as stale only on other evidence.".into()
+            "The dump's strings have been blanked, so threads, apps and JARs have no names.".into()
         });
         DumpFacts {
             name: None,

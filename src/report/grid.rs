@@ -3,6 +3,7 @@
 use super::{
     ClassGrowth, Diff, Grouping, Histogram, HolderGrowth, LeakReport, LoaderChange, Run, Summary,
 };
+use crate::analysis::Verdict;
 use crate::analysis::contents::{Consumer, Wasted};
 use serde::Serialize;
 
@@ -128,7 +129,7 @@ impl LeakReport {
                 amount(it.generation),
                 text(&it.id),
                 amount(it.classes),
-                amount(it.retained_bytes),
+                if it.verdict == Verdict::Live { text("") } else { amount(it.retained_bytes) },
                 amount(it.pins.len()),
                 text(&it.reason),
             ]

@@ -117,13 +117,10 @@ impl LeakReport {
     }
 
     pub(super) fn of(heap: &Heap, leaks: Leaks) -> LeakReport {
-        let loaders = leaks.loaders;
+        let (dump, loaders) = (DumpFacts::with_leaks(heap, &leaks), leaks.loaders);
         LeakReport {
             schema: super::SCHEMA,
-            dump: DumpFacts {
-                collection: leaks.collection,
-                ..DumpFacts::of(heap, leaks.loaders_in_all)
-            },
+            dump,
             totals: Totals::of(&loaders, leaks.shared_bytes),
             findings: findings(&loaders),
             loaders,

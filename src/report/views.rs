@@ -51,7 +51,7 @@ impl LoaderTree {
         contents::explore_with_leaks(heap, options, |explorer, leaks| {
             Ok(LoaderTree {
                 schema: SCHEMA,
-                dump: DumpFacts::of(heap, leaks.loaders_in_all),
+                dump: DumpFacts::with_leaks(heap, &leaks),
                 class: query.class.as_ref().map(|class| explorer.clash(class)).transpose()?,
                 loaders: explorer.loader_tree(&leaks.loaders),
                 runaway_classes: explorer.runaways(),

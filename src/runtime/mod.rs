@@ -15,6 +15,6 @@ mod tests;
 
 pub use classpath::{ClassPathError, ClassPathQuery, Java};
 pub use emit::EmitError;
-pub use files::{FileError, Library, Opener};
+pub use files::{FileError, Library, Opener, copy_tree};
 pub use scenario::{Overrides, Scenario, parse_size};
 pub use simulate::{Simulated, Simulation, SimulationError};

@@ -1,61 +1,118 @@
 //! The commands that read heap dumps.
 
-use crate::{Cost, jdk_tool, leakpin, measure, row, work};
+use crate::inputs::{EXTREMES, WORKLOADS, prepare};
+use crate::{Cost, leakpin, measure, row, work};
+use leakpin::{
+    Diff, DumpFile, Heap, Histogram, HistogramOptions, Inspection, LeakOptions, LeakReport,
+    LoaderQuery, LoaderTree, Snapshot, Summary, ThreadReport,
+};
 
-/// Each workload's file, and the arguments that make it.
-const WORKLOADS: [(&str, &str, &str); 6] = [
-    ("server-3m.hprof", "server", "3"),
-    ("server-30m.hprof", "server", "30"),
-    ("server-30m.hprof.gz", "server", "30"),
-    ("deep-10m.hprof", "deep", "10"),
-    ("arrays.hprof", "arrays", "2"),
-    ("loaders.hprof", "loaders", "2"),
-];
-
-/// Makes the dump if it is not there, and reads it into the file cache.
-fn prepare(file: &str) -> &str {
-    let (_, shape, millions) = WORKLOADS.into_iter().find(|workload| workload.0 == file).unwrap();
-    if !work().join(file).exists() {
-        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/workloads/Workload.java");
-        measure(
-            1,
-            &[
-                "env",
-                "-i",
-                &jdk_tool("java"),
-                "-XX:+UseG1GC",
-                "-Xmx3g",
-                source,
-                shape,
-                millions,
-                file,
-            ],
-        );
-    }
-    measure(1, &["cat", file]);
-    file
-}
+const SMALL: &str = "tomcat.hprof";
+const LARGE: &str = "server-30m.hprof";
 
 fn analyzer(file: &str) -> Option<(&str, Cost)> {
-    Some((
-        "hprof-analyzer",
-        measure(
-            1,
-            &[
-                "hprof-analyzer",
-                file,
-                "peer.json",
-                "--detail",
-                "minimal",
-                "--hist-root-path-top",
-                "0",
-            ],
-        ),
-    ))
+    let command =
+        format!("hprof-analyzer {file} peer.json --detail minimal --hist-root-path-top 0");
+    let runs = if work().join(file).metadata().unwrap().len() < 50 << 20 { 5 } else { 1 };
+    Some(("hprof-analyzer", measure(runs, &command.split(' ').collect::<Vec<_>>())))
 }
 
-pub fn leaks() {
-    for (file, ..) in WORKLOADS {
-        row(&format!("`{file}`"), leakpin(5, &["leaks", prepare(file)]), analyzer(file));
+fn beside_analyzer(file: &str, runs: usize) {
+    let ours =
+        ["leaks", "summary"].map(|command| (command, leakpin(runs, &[command, prepare(file)])));
+    let peer = analyzer(file);
+    ours.into_iter().for_each(|(command, cost)| row(&format!("`{command} {file}`"), cost, peer));
+}
+
+pub fn targets() {
+    [SMALL]
+        .into_iter()
+        .chain(WORKLOADS[..6].iter().map(|it| it.0))
+        .for_each(|file| beside_analyzer(file, 5));
+    let (ours, peer) =
+        (leakpin(7, &["histogram", prepare(LARGE)]), measure(7, &["hprof-slurp", LARGE]));
+    row(&format!("`histogram {LARGE}`"), ours, Some(("hprof-slurp", peer)));
+}
+
+pub fn extremes() {
+    let files = EXTREMES.iter().map(|it| it.0).chain(["one-member.hprof.gz", "tomcat-100.hprof"]);
+    files.for_each(|file| beside_analyzer(file, 3));
+}
+
+pub fn scale() {
+    for file in ["server-15m.hprof", "server-150m.hprof"] {
+        for command in ["histogram", "leaks", "summary"] {
+            row(&format!("`{command} {file}`"), leakpin(3, &[command, prepare(file)]), None);
+        }
+    }
+}
+
+pub fn commands() {
+    let reports = [
+        ("leaks DUMP", &["text", "json", "junit", "markdown", "html", "dot"][..]),
+        ("leaks DUMP --threads 1", &["text"]),
+        ("summary DUMP", &["text", "json", "html"]),
+        ("summary DUMP --waste", &["text"]),
+        ("histogram DUMP", &["text", "json", "csv"]),
+        ("histogram DUMP --retained", &["text"]),
+        ("loaders DUMP --duplicates", &["text", "json", "dot"]),
+        ("threads DUMP", &["text", "json"]),
+        ("inspect DUMP java.lang.String", &["text", "json"]),
+        ("diff DUMP DUMP", &["text", "json", "html"]),
+    ];
+    // A format's cost follows the number of loaders, and the analysis's the number of objects.
+    for (file, runs, most_formats) in
+        [(SMALL, 5, usize::MAX), ("loaders.hprof", 1, usize::MAX), (LARGE, 1, 1)]
+    {
+        prepare(file);
+        for (command, formats) in reports {
+            for format in formats.iter().take(most_formats) {
+                let line = format!("{} --format {format}", command.replace("DUMP", file));
+                row(
+                    &format!("`{line}`"),
+                    leakpin(runs, &line.split(' ').collect::<Vec<_>>()),
+                    None,
+                );
+            }
+        }
+    }
+}
+
+const CALLS: [&str; 8] = [
+    "Heap",
+    "LeakReport",
+    "Summary",
+    "Histogram",
+    "LoaderTree",
+    "ThreadReport",
+    "Inspection",
+    "Diff",
+];
+
+/// Each call has a process of its own, for its peak memory.
+pub fn library() {
+    let own = std::env::current_exe().unwrap();
+    for (file, runs) in [(SMALL, 5), (LARGE, 1)] {
+        for call in CALLS {
+            let cost = measure(runs, &[own.to_str().unwrap(), "--call", call, prepare(file)]);
+            row(&format!("`{call}` of `{file}`"), cost, None);
+        }
+    }
+}
+
+pub fn call(name: &str, file: &str) {
+    let (heap, options) = (|| Heap::open(file).unwrap(), &LeakOptions::default());
+    let snapshot = || Snapshot::new(&heap(), options).unwrap();
+    match name {
+        "Heap" => drop(heap()),
+        "LeakReport" => drop(LeakReport::new(&heap(), options).unwrap()),
+        "Summary" => drop(Summary::new(&heap(), options, false).unwrap()),
+        "Histogram" => {
+            drop(Histogram::new(&DumpFile::new(file), &HistogramOptions::default()).unwrap())
+        }
+        "LoaderTree" => drop(LoaderTree::new(&heap(), options, &LoaderQuery::default()).unwrap()),
+        "ThreadReport" => drop(ThreadReport::new(&heap(), options).unwrap()),
+        "Inspection" => drop(Inspection::new(&heap(), options, "java.lang.String").unwrap()),
+        _ => drop(Diff::new(&snapshot(), snapshot())),
     }
 }

@@ -4,9 +4,12 @@
 //!     cargo bench -- simulate      # the sections with these names
 //!
 //! It needs Linux with GNU time, unzip and `tomcat10-common`, a JDK 17 or later in `JAVA_HOME` or on
-//! `PATH`, and hprof-analyzer and hprof-slurp on `PATH`. Inputs are made once, under `target/tmp`.
+//! `PATH`, and hprof-analyzer and hprof-slurp on `PATH`. `extremes` also needs JDK 8
+//! and 25 in `LEAKPIN_JDKS`, and `scale` 16 GB of memory. Inputs are made once, under `target/tmp`,
+//! and take 17 GB.
 
 mod dumps;
+mod inputs;
 mod redeploy;
 mod runtime;
 
@@ -14,14 +17,23 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const SECTIONS: [(&str, fn()); 4] = [
-    ("leaks", dumps::leaks),
+const SECTIONS: [(&str, fn()); 8] = [
+    ("targets", dumps::targets),
+    ("extremes", dumps::extremes),
+    ("scale", dumps::scale),
+    ("commands", dumps::commands),
+    ("library", dumps::library),
     ("simulate", runtime::simulate),
     ("classpath", runtime::classpath),
     ("redeploy", redeploy::war),
 ];
 
 fn main() {
+    if let [_, "--call", name, file] =
+        std::env::args().collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>()[..]
+    {
+        return dumps::call(name, file);
+    }
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     for (name, run) in SECTIONS

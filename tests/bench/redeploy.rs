@@ -4,7 +4,8 @@ use crate::{jdk_tool, leakpin, measure, row, work};
 
 const TOMCAT: &str = "/usr/share/tomcat10";
 
-pub fn war() {
+/// Builds the app, and returns the arguments that redeploy it.
+pub fn leaking_war() -> String {
     let script = format!(
         r#"set -e; cd {work}; rm -rf tomcat; mkdir -p tomcat/conf tomcat/webapps tomcat/lib; cd tomcat
         {javac} -d lib {root}/tests/fixtures/Registry.java
@@ -18,6 +19,13 @@ pub fn war() {
         jar = jdk_tool("jar"),
     );
     measure(1, &["sh", "-c", &script]);
+    format!(
+        "redeploy tomcat/webapps/shop.war --tomcat {TOMCAT} --lib tomcat/lib --request /cart --jvm-arg -Dmistakes=static"
+    )
+}
+
+pub fn war() {
+    let arguments = leaking_war();
     let start_and_stop = format!(
         "rm -rf tomcat/webapps/shop tomcat/log; mkfifo tomcat/log
         {java} -Dcatalina.home={TOMCAT} -Dcatalina.base=tomcat -cp '{TOMCAT}/bin/*' org.apache.catalina.startup.Bootstrap start > tomcat/log 2>&1 &
@@ -25,9 +33,6 @@ pub fn war() {
         java = jdk_tool("java"),
     );
     let bare = measure(7, &["sh", "-c", &start_and_stop]);
-    let arguments = format!(
-        "redeploy tomcat/webapps/shop.war --tomcat {TOMCAT} --lib tomcat/lib --request /cart --jvm-arg -Dmistakes=static"
-    );
     row(
         "A small WAR, 3 cycles",
         leakpin(7, &arguments.split(' ').collect::<Vec<_>>()),

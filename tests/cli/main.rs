@@ -2,9 +2,12 @@
 
 mod classpath;
 mod contents;
+mod damage;
 mod docs;
 mod gate;
+mod inputs;
 mod leaks;
+mod output;
 mod simulate;
 #[path = "../support/mod.rs"]
 mod support;
@@ -35,7 +38,10 @@ fn scratch(name: &str, contents: impl AsRef<[u8]>) -> (tempfile::TempDir, String
 
 /// A sample with every occurrence of some text replaced by text of the same length.
 fn edited(sample: &str, from: &str, to: &str) -> Vec<u8> {
-    let mut bytes = inflated(sample);
+    replaced(inflated(sample), from, to)
+}
+
+fn replaced(mut bytes: Vec<u8>, from: &str, to: &str) -> Vec<u8> {
     let places: Vec<usize> = memchr::memmem::find_iter(&bytes, from).collect();
     assert!(!places.is_empty());
     places.into_iter().for_each(|at| bytes[at..at + from.len()].copy_from_slice(to.as_bytes()));

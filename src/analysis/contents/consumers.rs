@@ -3,7 +3,7 @@
 
 use super::Explorer;
 use crate::analysis::describe::names;
-use crate::graph::{Entry, Node, spread};
+use crate::graph::{Entry, Node, spread, zeros};
 use crate::heap::{Class, ClassId};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -67,11 +67,11 @@ impl Explorer<'_> {
             _ => above,
         };
         // Each thread has sums of its own, and the last are for a thread outside the pool.
-        let sums: Vec<Vec<AtomicU64>> = (0..=rayon::current_num_threads())
-            .map(|_| bytemuck::zeroed_vec(is_own.len()))
-            .collect();
+        let sums: Vec<Vec<AtomicU64>> =
+            (0..=rayon::current_num_threads()).map(|_| zeros(is_own.len())).collect();
+        let string = heap.boot_class("java.lang.String").map(|class| class.id.0);
         let seeds: Vec<(Node, u32)> = self.tree.top.iter().map(|&node| (node, NOBODY)).collect();
-        spread(seeds, |(node, above), frontier| {
+        spread(&heap.graph, seeds, |(node, above), frontier| {
             let entry = heap.graph.entry(node);
             let owner = owner_of(&entry, above);
             if owner != above {
@@ -84,7 +84,9 @@ impl Explorer<'_> {
                         .inspect(|sum| sum.store(sum.load(Relaxed).wrapping_add(change), Relaxed));
                 }
             }
-            self.tree.children(&heap.graph, &entry, |_, child| frontier.push((child, owner)));
+            if Some(entry.tag) != string {
+                self.tree.children(&heap.graph, &entry, |_, child| frontier.push((child, owner)));
+            }
         });
         let total = |class| {
             sums.iter().fold(0, |total: u64, sums| {

@@ -68,6 +68,7 @@ impl Explorer<'_> {
                             field.map(|(class, name)| format!("{}.{name}", stable_name(class)));
                         format!("thread-local {}", field.unwrap_or_else(|| names::object(key)))
                     }
+                    Fields::Named if cx.roles.is_jdk(class) => return None,
                     _ => format!("{}.{field}", stable_name(class)),
                 };
                 let next = numbers.len() as u32;
@@ -82,7 +83,14 @@ impl Explorer<'_> {
                     return number(node, tag, slot, entry.node);
                 }
                 Some(above) if cx.roles.of_class(ClassId(above.tag)).is_container() => return None,
-                _ if entry.tag == ClassId::MIRROR.0 => return None,
+                // Whatever uses a class or a loader holds it.
+                _ if matches!(
+                    cx.roles.of_class(ClassId(entry.tag)),
+                    Role::Mirror | Role::Loader
+                ) =>
+                {
+                    return None;
+                }
                 _ => {}
             }
             let mut to = entry.node;

@@ -53,9 +53,10 @@ pub fn explore_with_leaks<T>(
     read: impl for<'e> FnOnce(&'e Explorer<'e>, Leaks) -> Result<T, LeakError>,
 ) -> Result<T, LeakError> {
     let cx = Context::new(heap);
-    let (retention, leaks) = rayon::join(|| retention::of(&cx), || super::leaks_in(&cx, options));
-    let (leaks, roster) = leaks?;
-    let result = read(&Explorer::new(&cx, options, &roster, retention?), leaks);
+    let mut found = None;
+    let retention = retention::of(&cx, || found = Some(super::leaks_in(&cx, options)))?;
+    let (leaks, roster) = found.unwrap_or_else(|| super::leaks_in(&cx, options))?;
+    let result = read(&Explorer::new(&cx, options, &roster, retention), leaks);
     heap.check_reads()?;
     result
 }
@@ -67,7 +68,7 @@ pub fn explore<T>(
 ) -> Result<T, LeakError> {
     let cx = Context::new(heap);
     let roster = Roster::new(&cx, options, &|_| false)?;
-    let result = read(&Explorer::new(&cx, options, &roster, retention::of(&cx)?));
+    let result = read(&Explorer::new(&cx, options, &roster, retention::of(&cx, || {})?));
     heap.check_reads()?;
     result
 }
@@ -82,6 +83,11 @@ impl<'a> Explorer<'a> {
         let reachable_bytes = tree.top.iter().map(|&node| tree.retained(node)).sum();
         let describer = Describer::new(cx, options, roster);
         Explorer { cx, options, roster, describer, paths, tree, reachable_bytes }
+    }
+
+    /// For each listed loader, a name that is the same in a later dump of its JVM.
+    pub fn identities(&self) -> impl Iterator<Item = Option<String>> {
+        self.roster.listed.iter().map(|listed| self.cx.loaders.all[listed.loader].name_and_id())
     }
 
     pub fn loader_count(&self) -> usize {

@@ -19,7 +19,10 @@ const STAGES: [&[Hold]; 5] = [
 ];
 
 /// A thread's variables hang from the thread, so that it retains what only they hold.
-pub fn of(cx: &Context) -> Result<(ShortestPaths, Dominators), ReadError> {
+pub fn of(
+    cx: &Context,
+    meanwhile: impl FnOnce() + Send,
+) -> Result<(ShortestPaths, Dominators), ReadError> {
     let (heap, graph) = (cx.heap, &cx.heap.graph);
     heap.check_room_for(BYTES_PER_OBJECT * graph.len() as u64)?;
     // The JVM keeps these for good, though no root says so.
@@ -51,8 +54,13 @@ pub fn of(cx: &Context) -> Result<(ShortestPaths, Dominators), ReadError> {
     }
     roots.edges.sort_unstable();
     roots.edges.dedup();
-    let tree =
-        Dominators::new(graph, &roots, paths.take_shared(), |entry| heap.shallow_size(entry));
+    let tree = Dominators::new(
+        graph,
+        &roots,
+        paths.take_shared(),
+        |entry| heap.shallow_size(entry),
+        meanwhile,
+    );
     let too_large =
         ReadError::TooLarge { what: "references to shared objects", limit: u32::MAX.into() };
     Ok((paths, tree.map_err(|_| too_large)?))

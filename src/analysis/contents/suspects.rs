@@ -24,6 +24,8 @@ const LEAST_BYTES_OUT_OF_MEMORY: u64 = 1 << 20;
 /// So many objects of one class below one another make a list or tree.
 const LEAST_LINKED: usize = 8;
 const SAMPLES: usize = 256;
+/// Three standard deviations of a count among that many.
+const SAMPLING_ERROR: u64 = 24;
 const SAMPLES_FOR_OTHER_HOLDERS: usize = 8;
 const MOST_INNER_FIELDS: usize = 4;
 
@@ -38,6 +40,8 @@ pub struct Suspect {
     pub class: String,
     /// How many objects of that class.
     pub instances: u64,
+    /// How many objects of other classes, where those have most of the bytes.
+    pub other_instances: u64,
     /// What the objects and the collections around them retain. No two suspects share a byte.
     pub retained_bytes: u64,
     /// The path to one of the objects.
@@ -64,6 +68,8 @@ struct Lot {
 struct Items {
     count: u64,
     bytes: u64,
+    /// The items of other classes, if they outweigh these.
+    others: u64,
     samples: Vec<Node>,
 }
 
@@ -213,7 +219,11 @@ impl<'a> Search<'a> {
                 let lot = self.lots.entry(trail).or_default();
                 (lot.bytes, lot.is_shared) = (lot.bytes + bytes, true);
                 lot.parts.append(&mut members);
-            } else if bytes / SAMPLES as u64 * count >= self.least / 2 {
+            } else if votes.iter().any(|(trail, vote)| {
+                self.lots.get(trail).map_or(0, |lot| lot.bytes)
+                    + bytes / SAMPLES as u64 * (vote.0 + SAMPLING_ERROR)
+                    >= self.least
+            }) {
                 for member in members {
                     let trail = self.trails.to(member);
                     self.add(trail, member, tree.retained(member)).is_shared = true;
@@ -227,6 +237,7 @@ impl<'a> Search<'a> {
         let (heap, tree) = (self.explorer.cx.heap, &self.explorer.tree);
         let count = |parts: &[Node]| {
             let mut found = FxHashMap::<ClassId, Items>::default();
+            heap.graph.warm(parts.iter().copied());
             let mut waiting = parts.iter().rev().copied().collect_vec();
             while let Some(node) = waiting.pop() {
                 let entry = self.entry(node);
@@ -243,7 +254,7 @@ impl<'a> Search<'a> {
             found
         };
         let found =
-            parts.par_chunks(4096).map(count).reduce(FxHashMap::default, |mut all, part| {
+            parts.par_chunks(1024).map(count).reduce(FxHashMap::default, |mut all, part| {
                 for (class, more) in part {
                     let items = all.entry(class).or_default();
                     (items.count, items.bytes) =
@@ -260,7 +271,13 @@ impl<'a> Search<'a> {
             let weight = if self.explorer.cx.roles.is_jdk(heap.class(*class)) { 1 } else { 4 };
             (is_content, items.bytes * weight, *class)
         };
-        found.into_iter().max_by_key(rank).map(|(class, items)| (heap.class(class), items))
+        let contents =
+            found.values().filter(|items| !self.is_plumbing(&self.entry(items.samples[0])));
+        let (count, bytes) =
+            contents.fold((0, 0), |sum, items| (sum.0 + items.count, sum.1 + items.bytes));
+        let (class, items) = found.into_iter().max_by_key(rank)?;
+        let others = if items.bytes < bytes / 2 { count.saturating_sub(items.count) } else { 0 };
+        Some((heap.class(class), Items { others, ..items }))
     }
 
     fn describe(&mut self, trail: Trail, lot: &Lot) -> Option<Suspect> {
@@ -270,7 +287,7 @@ impl<'a> Search<'a> {
             let node = lot.opened?;
             Some((
                 explorer.cx.heap.object(node).class(),
-                Items { count: 1, bytes: 0, samples: vec![node] },
+                Items { count: 1, samples: vec![node], ..Items::default() },
             ))
         })?;
         let on_trail = items
@@ -287,6 +304,7 @@ impl<'a> Search<'a> {
             holder,
             class: names::full(class),
             instances: items.count,
+            other_instances: items.others,
             retained_bytes: lot.bytes,
             path: explorer.steps(&path),
             mostly: if lot.linked == Some(class.id) {
@@ -321,6 +339,11 @@ impl<'a> Search<'a> {
                 break;
             };
             let Some((class, items)) = self.main_items(&held, None) else { break };
+            if self.is_plumbing(&self.entry(items.samples[0])) {
+                fields
+                    .push(format!("{field} ({})", names::simple(cx.heap.object(held[0]).class())));
+                break;
+            }
             let is_inside = !held.contains(&items.samples[0]);
             fields.push(format!(
                 "{field}{} ({})",

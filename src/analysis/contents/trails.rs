@@ -5,6 +5,7 @@ use crate::analysis::describe::{Step, names};
 use crate::analysis::link::{Anchor, Link, Source};
 use crate::analysis::pins::Path;
 use crate::graph::{Node, Slot};
+use crate::heap::ClassId;
 use crate::java::Role;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -33,21 +34,34 @@ impl<'a> Trails<'a> {
     }
 
     pub fn to(&mut self, mut node: Node) -> Trail {
-        let mut below = Vec::new();
+        let Explorer { cx, paths, .. } = self.explorer;
+        let (mut below, mut tag) = (Vec::new(), cx.heap.graph.entry(node).tag);
         while self.known[node.index()] == 0 {
+            // Most steps are inside a collection or along a chain, and need no link.
+            if let Some(from) = paths.parent(node) {
+                let class = ClassId(cx.heap.graph.entry(from).tag);
+                if !cx.may_anchor(class)
+                    && (cx.roles.of_class(class).is_container() || class.0 == tag)
+                {
+                    below.push((node, None));
+                    (node, tag) = (from, class.0);
+                    continue;
+                }
+                tag = class.0;
+            }
             let link = self.explorer.last_link(node);
             match link.and_then(|link| Some((link, link.from()?))) {
-                Some((link, from)) if self.explorer.cx.anchor(link).is_none() => {
-                    below.push(link);
+                Some((link, from)) if cx.anchor(link).is_none() => {
+                    below.push((node, Some(link)));
                     node = from;
                 }
                 _ => self.known[node.index()] = self.start(link),
             }
         }
         let mut trail = self.known[node.index()];
-        for link in below.into_iter().rev() {
-            trail = self.extend(trail, link);
-            self.known[link.to.index()] = trail;
+        for (node, link) in below.into_iter().rev() {
+            trail = link.map_or(trail, |link| self.extend(trail, link));
+            self.known[node.index()] = trail;
         }
         Trail(trail)
     }

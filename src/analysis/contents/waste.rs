@@ -66,8 +66,10 @@ impl<'a> Explorer<'a> {
     /// All but the first of each text.
     fn duplicate_strings(&self) -> Vec<Node> {
         let heap = self.cx.heap;
-        let Some((class, slot)) =
-            heap.boot_class(STRING).and_then(|it| Some((it.id, it.slot_of("value")?)))
+        let Some((class, slot)) = heap
+            .boot_class(STRING)
+            .filter(|_| !heap.facts.is_redacted)
+            .and_then(|it| Some((it.id, it.slot_of("value")?)))
         else {
             return Vec::new();
         };
@@ -85,9 +87,7 @@ impl<'a> Explorer<'a> {
             };
             let start = (data_offset.filter(|_| arrays.contains(node))? - chunk.offset) as usize;
             let bytes = chunk.bytes.get(start..)?.get(..len as usize * ty.size(0))?;
-            // A redacted dump has zeros for all text.
-            let has_text = bytes.is_empty() || bytes.iter().any(|&byte| byte != 0);
-            has_text.then(|| (node, BuildHasherDefault::<DefaultHasher>::default().hash_one(bytes)))
+            Some((node, BuildHasherDefault::<DefaultHasher>::default().hash_one(bytes)))
         });
         let hash =
             |array| hashes.binary_search_by_key(&array, |it| it.0).ok().map(|at| hashes[at].1);

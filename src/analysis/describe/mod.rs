@@ -124,8 +124,10 @@ impl<'a> Describer<'a> {
     pub fn pin(&self, raw: &RawPin, loader: &Loader<'a>) -> Pin {
         let rules = &self.options.rules;
         let target = raw.path.target().map_or(loader.object, |target| self.cx.heap.object(target));
-        let subject = self.subject(raw, target);
+        let mut subject = self.subject(raw, target);
         let origin = self.origin(raw, target, subject.thread.clone());
+        // A hundred thousand threads then need one search of the rules.
+        subject.thread.take_if(|name| !rules.know_thread(name));
         let found = self.matches.get(subject, |subject| rules.best_match(subject));
         let is_inside_value =
             |link: Link| link.from().is_some_and(|from| self.cx.roles.of(from) == Role::Value);

@@ -98,6 +98,7 @@ impl<'a> Chains<'a> {
         let graph = &self.cx.heap.graph;
         let held = Bitmap::new(graph.len());
         spread(
+            &self.cx.heap.graph,
             seeds.iter().copied().filter(|&seed| held.insert(seed)).collect(),
             |node, frontier| {
                 let entry = graph.entry(node);

@@ -7,12 +7,11 @@ use rustc_hash::FxHashMap;
 /// How many holders of one collection are each a pin of their own.
 const MOST_HOLDERS: usize = 32;
 
-/// Merging only ever moves a label towards [`Label::PASSING`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// The default has no holders. Merging only ever moves a label towards [`Label::PASSING`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Label(u32);
 
 impl Label {
-    pub const EMPTY: Label = Label(0);
     /// Too many holders for any one of them to be the thing to release.
     pub const MANY: Label = Label(u32::MAX - 1);
     /// Held by something that cannot be released: a frame, a thread, native code.

@@ -12,10 +12,11 @@ use crate::analysis::context::Context;
 use crate::analysis::link::{Anchor, Link, Source};
 use crate::analysis::reach::Reach;
 use crate::analysis::stale::Roster;
-use crate::graph::{Bitmap, Node, Numbering};
+use crate::graph::{Bitmap, Node, Numbering, zeros};
 use crate::heap::{ClassId, Strength};
 use crate::java::Role;
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
@@ -26,6 +27,7 @@ const MOST_HOLDERS_OF_AN_OBJECT: usize = 3;
 /// Most of a server's heap can lead to its registries. The search back from the entries stops
 /// after this many ordinary objects, if every entry has a path by then.
 const FIRST_BUDGET: usize = 200_000;
+const NARROW: usize = 16;
 const NO_PARENT: Node = Node(u32::MAX);
 const ANCHORED: Node = Node(u32::MAX - 1);
 
@@ -59,7 +61,11 @@ struct Closure {
 impl Closure {
     fn add(&mut self, cx: &Context, reach: &Reach, link: Link) {
         match link.from().filter(|_| !reach.starts_path(cx, link)) {
-            Some(from) => self.waiting.extend(self.members.insert(from).then_some(from)),
+            Some(from) => {
+                if self.members.insert(from) {
+                    self.waiting.push_back(from)
+                }
+            }
             None => self.anchors.push(link),
         }
     }
@@ -74,7 +80,20 @@ impl Closure {
                 };
                 budget = left;
             }
-            reach.incoming(cx, node, |link| self.add(cx, reach, link));
+            cx.roots_of(node)
+                .for_each(|root| self.anchors.push(Link { source: Source::Root(root), to: node }));
+            for &from in cx.referrers(node).iter().filter(|&&from| reach.outside.contains(from)) {
+                let class = cx.heap.object(from).class();
+                // Which of an ordinary object's links it is makes no difference.
+                if cx.may_anchor(class.id)
+                    || class.strength.is_some()
+                    || reach.assumed.contains(&from)
+                {
+                    cx.links_between(from, node, reach.soft, |link| self.add(cx, reach, link));
+                } else if self.members.insert(from) {
+                    self.waiting.push_back(from);
+                }
+            }
         }
     }
 }
@@ -96,7 +115,10 @@ impl<'a> Region<'a> {
         loop {
             closure.grow(cx, reach, budget);
             budget = budget.saturating_mul(8);
-            if closure.open.is_empty() || !closure.anchors.is_empty() {
+            // A narrow search is going along a chain, whose far end it will need.
+            if closure.open.is_empty()
+                || (closure.open.len() > NARROW && !closure.anchors.is_empty())
+            {
                 let region = Region::over(cx, roster, reach, &closure);
                 if closure.open.is_empty() || entries().all(|&entry| region.explains(entry)) {
                     return region;
@@ -118,14 +140,15 @@ impl<'a> Region<'a> {
             .map(|&link| (rank(cx, roster, link), link))
             .sorted_unstable()
             .collect_vec();
+        let len = members.len();
         let mut region = Region {
             cx,
             reach,
             anchors: FxHashMap::default(),
             starts: FxHashMap::default(),
-            parents: vec![NO_PARENT; members.len()],
-            labels: vec![Label::EMPTY; members.len()],
-            routes: vec![Route::default(); members.len()],
+            parents: rayon::iter::repeat_n(NO_PARENT, len).with_min_len(1 << 16).collect(),
+            labels: zeros(len),
+            routes: zeros(len),
             turns: Routes::default(),
             members,
             sets: Labels::new(),
@@ -137,7 +160,7 @@ impl<'a> Region<'a> {
                 if region.is_holder(link) { region.sets.of(&[link]) } else { Label::PASSING };
             region.add_label(link.to, label);
         }
-        closure.open.iter().for_each(|&node| _ = region.add_label(node, Label::PASSING));
+        closure.open.iter().for_each(|&node| region.add_label(node, Label::PASSING));
         let mut cleaners = Vec::new();
         // A hand-made list is shown from one of its ends, so that all of its nodes read alike.
         let mut lists = FxHashSet::default();
@@ -157,7 +180,7 @@ impl<'a> Region<'a> {
             for links in [first, second] {
                 let seeds = links
                     .into_iter()
-                    .filter(|&link| region.adopt(link, ANCHORED))
+                    .filter(|&link| region.start_path(link))
                     .map(|link| link.to)
                     .collect();
                 region.flow(seeds, Some(&mut cleaners));
@@ -180,40 +203,51 @@ impl<'a> Region<'a> {
                 cleaners.push(node);
                 continue;
             }
-            let owns_collections = cx.roles.of_class(ClassId(entry.tag)) == Role::Plain;
-            let (onward, has_path) = (self.onward_label(node), self.parent(node) != NO_PARENT);
-            cx.outgoing(&entry, self.reach.soft, |link| {
-                if self.members.get(link.to).is_some() {
-                    let is_holder = owns_collections && cx.roles.of(link.to).is_collection();
+            let class = ClassId(entry.tag);
+            let is_plain = cx.roles.of_class(class) == Role::Plain;
+            let Some(own) = self.members.get(node) else { continue };
+            let (onward, route) = (self.onward(self.labels[own], || is_plain), self.routes[own]);
+            let has_path = self.parents[own] != NO_PARENT;
+            cx.outgoing(
+                &entry,
+                self.reach.soft,
+                #[inline(always)]
+                |link| {
+                    let (Some(index), Source::Field(_, slot)) =
+                        (self.members.get(link.to), link.source)
+                    else {
+                        return;
+                    };
+                    let target =
+                        if is_plain { ClassId(cx.heap.graph.entry(link.to).tag) } else { class };
+                    let is_holder = is_plain && cx.roles.of_class(target).is_collection();
                     let label = if is_holder { self.sets.of(&[link]) } else { onward };
-                    if self.add_label(link.to, label) | (has_path && self.adopt(link, node)) {
+                    let is_adopted = has_path && self.parents[index] == NO_PARENT;
+                    if is_adopted {
+                        self.parents[index] = node;
+                        self.routes[index] = if target == class {
+                            route
+                        } else {
+                            self.turns.after(Turn::Field(route, class, slot))
+                        };
+                    }
+                    if self.label_at(index, label) | is_adopted {
                         waiting.push_back(link.to);
                     }
-                }
-            });
+                },
+            );
         }
     }
 
-    /// Makes the link the last of its target's path, unless the target has a path already.
-    fn adopt(&mut self, link: Link, parent: Node) -> bool {
+    /// Makes the link its target's whole path, unless the target has a path already.
+    fn start_path(&mut self, link: Link) -> bool {
         let Some(index) =
             self.members.get(link.to).filter(|&index| self.parents[index] == NO_PARENT)
         else {
             return false;
         };
-        let turn = if parent == ANCHORED { Turn::Start(link) } else { self.field_turn(link) };
-        let is_named = |class: ClassId| {
-            self.cx.roles.of_class(class) == Role::Plain
-                && class.0 != self.cx.heap.graph.entry(link.to).tag
-        };
-        self.routes[index] = match turn {
-            Turn::Field(before, class, _) if !is_named(class) => before,
-            turn => self.turns.after(turn),
-        };
-        if parent == ANCHORED {
-            self.starts.insert(link.to, link);
-        }
-        self.parents[index] = parent;
+        (self.routes[index], self.parents[index]) = (self.turns.after(Turn::Start(link)), ANCHORED);
+        self.starts.insert(link.to, link);
         true
     }
 
@@ -243,8 +277,13 @@ impl<'a> Region<'a> {
         self.members.get(node).is_some()
     }
 
-    fn add_label(&mut self, node: Node, label: Label) -> bool {
-        let Some(index) = self.members.get(node) else { return false };
+    fn add_label(&mut self, node: Node, label: Label) {
+        self.members.get(node).into_iter().for_each(|index| _ = self.label_at(index, label));
+    }
+
+    /// Whether the member's label has changed.
+    #[inline(always)]
+    fn label_at(&mut self, index: usize, label: Label) -> bool {
         let merged = self.sets.merge(self.labels[index], label);
         std::mem::replace(&mut self.labels[index], merged) != merged
     }
@@ -290,16 +329,16 @@ impl<'a> Region<'a> {
 
     /// The label that an object passes on to what it refers to.
     #[inline]
-    fn onward_label(&self, node: Node) -> Label {
-        let label = self.label(node);
+    fn onward(&self, label: Label, is_plain: impl FnOnce() -> bool) -> Label {
         let is_crowded =
             self.holders(label).is_some_and(|holders| holders.len() > MOST_HOLDERS_OF_AN_OBJECT);
-        if is_crowded && self.cx.roles.of(node) == Role::Plain { Label::MANY } else { label }
+        if is_crowded && is_plain() { Label::MANY } else { label }
     }
 
     /// The holders behind a link, if it has few enough and is not itself where paths start.
     pub fn holders_of(&self, link: Link) -> Option<&[Link]> {
-        self.holders(self.onward_label(link.from().filter(|_| !self.starts_path(link))?))
+        let from = link.from().filter(|_| !self.starts_path(link))?;
+        self.holders(self.onward(self.label(from), || self.cx.roles.of(from) == Role::Plain))
     }
 
     pub fn anchors_of(&self, node: Node) -> &[Link] {

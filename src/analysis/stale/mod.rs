@@ -22,6 +22,8 @@ pub struct Roster {
     pub listed: Vec<Listed>,
     /// For each of the heap's loaders, the place in `listed` of the one that it is, or is part of.
     pub listing: Vec<Option<usize>>,
+    /// Loaders that may have been replaced, in a dump that cannot show it.
+    pub look_alikes: usize,
     pub territories: Territories,
     /// The name of each of the heap's loaders.
     pub names: Vec<String>,
@@ -56,7 +58,13 @@ impl Roster {
             all.iter().map(|loader| loader.lifecycle.state.clone()).collect();
         let mut names: Vec<String> = all.par_iter().map(names::app_name).collect();
         let mut successors = Vec::new();
+        let mut look_alikes = Vec::new();
         for (old, new) in superseded::pairs(cx, is_garbage) {
+            // Names and paths are what tell two apps from two generations.
+            if cx.heap.facts.is_redacted && states[old] == State::Unknown {
+                look_alikes.push(old);
+                continue;
+            }
             states[old] = State::Stopped("a newer loader of the same code has replaced it".into());
             names[old] = names[new].clone();
             successors.push(new);
@@ -116,7 +124,9 @@ impl Roster {
         let mut places = vec![None; all.len()];
         listed.iter().enumerate().for_each(|(place, listed)| places[listed.loader] = Some(place));
         let listing = heads.iter().map(|&head| places[head]).collect();
-        Ok(Roster { listed, listing, territories, names, successors, is_of_stale_app })
+        let look_alikes =
+            look_alikes.into_iter().filter(|&old| states[old] == State::Unknown).count();
+        Ok(Roster { look_alikes, listed, listing, territories, names, successors, is_of_stale_app })
     }
 }
 

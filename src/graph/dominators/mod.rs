@@ -58,15 +58,18 @@ struct Found {
 
 impl Dominators {
     /// `shared` has the ends of `roots`, and each reachable node that several edges lead to.
+    /// `meanwhile` runs beside the one step that takes a single core.
     pub fn new(
         graph: &Graph,
         roots: &Roots,
         shared: Bitmap,
         size: impl Fn(&Entry) -> u64 + Sync,
+        meanwhile: impl FnOnce() + Send,
     ) -> Result<Dominators, TooManyEdges> {
         let regions = Regions::new(graph, roots, shared);
         let (folded, mut retained) = regions.fold(&size)?;
-        let (starts, mut adoptions) = semi_nca::solve(folded, &mut retained);
+        let ((starts, mut adoptions), ()) =
+            rayon::join(|| semi_nca::solve(folded, &mut retained), meanwhile);
         adoptions.par_sort_unstable_by_key(|adoption| adoption.last_exit);
         let heads: Vec<Node> = regions.heads.members().iter().collect();
         let below_top = adoptions.partition_point(|it| it.last_exit < starts[heads.len()]);
@@ -75,12 +78,11 @@ impl Dominators {
             top: top.collect(),
             adopted: Vec::with_capacity(adoptions.len()),
             adopters: Bitmap::new(graph.len()),
-            units: bytemuck::zeroed_vec(graph.len()),
+            units: super::zeros(graph.len()),
             huge: FxHashMap::default(),
             shared: Bitmap::new(0),
         };
         tree.top.par_sort_unstable();
-
         let unfold = |(task, nodes): (usize, &[Node])| {
             let first_exit = starts[task * regions::HEADS_PER_TASK];
             let waiting = &adoptions[adoptions.partition_point(|it| it.last_exit < first_exit)..];

@@ -32,6 +32,8 @@ impl<'a> Regions<'a> {
     #[inline(always)]
     pub fn walk(&self, heads: &[Node], mut visit: impl FnMut(Visit)) {
         let (mut waiting, shared) = (Vec::new(), self.heads.members());
+        // How many of the waiting nodes have not been warmed.
+        let mut cold = 0;
         for &head in heads {
             // An edge to a root, or back to the head, opens no new way to anything.
             let is_exit = |to: Node| to != head && !self.is_root.contains(to);
@@ -55,6 +57,13 @@ impl<'a> Regions<'a> {
                     let own = edges[edges.partition_point(|edge| edge.0 < head)..].iter();
                     let own = own.take_while(|edge| edge.0 == head).filter(|edge| is_exit(edge.1));
                     own.for_each(|edge| visit(Visit::Exit(edge.1)));
+                }
+                // The elements of a large array or table lie far apart.
+                if waiting.len() > Graph::WARM_AT_ONCE
+                    && (waiting.len() <= cold || waiting.len() > cold + 4 * Graph::WARM_AT_ONCE)
+                {
+                    cold = waiting.len() - Graph::WARM_AT_ONCE;
+                    self.graph.warm(waiting[cold..].iter().map(|it| it.0));
                 }
                 next = waiting.pop();
             }

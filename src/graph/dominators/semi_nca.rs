@@ -5,6 +5,8 @@
 //! branches off higher above the search's path. Exits are *ranked* by their region's place in the
 //! search and then latest first, and the algorithm minimises ranks where it would node numbers.
 
+use crate::graph::zeros;
+
 const NONE: u32 = u32::MAX;
 
 /// The exits of each region. The last region is the root.
@@ -37,8 +39,8 @@ struct Vertex {
 /// Turns each region's size into its retained size. Returns `starts`, and every head's adoption.
 pub fn solve(folded: Folded, sizes: &mut [u64]) -> (Vec<u32>, Vec<Adoption>) {
     let Folded { starts, mut exits } = folded;
-    let mut vertices = search(&starts, &mut exits);
-    lower_semidominators(&starts, exits, &mut vertices);
+    let (mut vertices, places) = search(&starts, &mut exits);
+    lower_semidominators(&starts, exits, places, &mut vertices);
     for place in 1..vertices.len() {
         let mut vertex = vertices[place];
         while vertices[vertex.above as usize].ranks > vertex.semi {
@@ -64,8 +66,8 @@ pub fn solve(folded: Folded, sizes: &mut [u64]) -> (Vec<u32>, Vec<Adoption>) {
     (starts, adoptions)
 }
 
-/// Leaves in each exit the place that it leads back to, or `NONE` if it leads forward.
-fn search(starts: &[u32], exits: &mut [u32]) -> Vec<Vertex> {
+/// Also returns each region's place. Leaves in each exit the place that it leads back to, or `NONE` if it leads forward.
+fn search(starts: &[u32], exits: &mut [u32]) -> (Vec<Vertex>, Vec<u32>) {
     let root = starts.len() - 2;
     let mut places = vec![NONE; root + 1];
     let mut vertices = Vec::with_capacity(root + 1);
@@ -75,7 +77,7 @@ fn search(starts: &[u32], exits: &mut [u32]) -> Vec<Vertex> {
     loop {
         if exit == end {
             if place == 0 {
-                return vertices;
+                return (vertices, places);
             }
             let Vertex { above, entry, .. } = vertices[place as usize];
             let parent = vertices[above as usize];
@@ -100,6 +102,10 @@ fn search(starts: &[u32], exits: &mut [u32]) -> Vec<Vertex> {
             places[region as usize] = place;
             (exit, end) = (starts[region as usize], starts[region as usize + 1]);
             next_rank += end - exit;
+            // Its targets' cache misses overlap if they are all asked for now.
+            for &next in exits[exit as usize..end as usize].iter().take(8) {
+                std::hint::black_box((places[next as usize], starts[next as usize]));
+            }
         } else if target > place {
             let semi = &mut vertices[target as usize].semi;
             *semi = rank.min(*semi);
@@ -107,13 +113,17 @@ fn search(starts: &[u32], exits: &mut [u32]) -> Vec<Vertex> {
     }
 }
 
-fn lower_semidominators(starts: &[u32], exits: Vec<u32>, vertices: &mut [Vertex]) {
-    let mut firsts = vec![0; vertices.len() + 1];
+fn lower_semidominators(
+    starts: &[u32],
+    exits: Vec<u32>,
+    places: Vec<u32>,
+    vertices: &mut [Vertex],
+) {
+    let mut firsts: Vec<u32> = zeros(vertices.len() + 1);
     exits.iter().filter(|&&target| target != NONE).for_each(|&target| firsts[target as usize] += 1);
     (1..firsts.len()).for_each(|place| firsts[place] += firsts[place - 1]);
     let mut sources = vec![0u32; firsts[vertices.len()] as usize];
-    for (vertex, place) in vertices.iter().zip(0..) {
-        let region = vertex.region as usize;
+    for (region, place) in places.into_iter().enumerate() {
         for &target in &exits[starts[region] as usize..starts[region + 1] as usize] {
             if target != NONE {
                 let first: &mut u32 = &mut firsts[target as usize];
@@ -128,6 +138,13 @@ fn lower_semidominators(starts: &[u32], exits: Vec<u32>, vertices: &mut [Vertex]
     let mut forest: Vec<(u32, u32)> = vertices.iter().map(|it| (it.above, it.semi)).collect();
     let mut path = Vec::new();
     for place in (1..vertices.len()).rev() {
+        if place % 32 == 0 {
+            let coming = &sources[firsts[place - 31] as usize..firsts[place + 1] as usize];
+            coming
+                .iter()
+                .take(512)
+                .for_each(|&source| _ = std::hint::black_box(forest[source as usize]));
+        }
         let mut semi = vertices[place].semi;
         for &source in &sources[firsts[place] as usize..firsts[place + 1] as usize] {
             let mut at = source as usize;

@@ -19,7 +19,6 @@ function bytes(value) {
 const count = (value) => Math.round(value).toLocaleString("en");
 const signed = (spell) => (value) => (value < 0 ? "−" : "+") + spell(Math.abs(value));
 const spell = {
-  text: String,
   count,
   bytes,
   share: (value) => `${(value / 10).toFixed(1)}%`,
@@ -57,8 +56,8 @@ function graph({ nodes, edges }) {
     svg("g", { class: `spot ${part} ${verdict === "leaked" ? "bad" : "warning"}`, transform: `translate(${left[part]} ${y})` },
       svg("title", {}, `${label}\n${note}`),
       svg("rect", { width, height, rx: 5 }),
-      svg("text", { x: 8, y: note ? 17 : 25 }, shorten(label, 33)),
-      svg("text", { x: 8, y: 33, class: "faint" }, shorten(note, 37)));
+      svg("text", { x: 8, y: note ? 17 : 25 }, shorten(label.replace(/\b([a-z]\w*\.)+(?=[A-Z])/g, ""), 30)),
+      svg("text", { x: 8, y: 33, class: "faint" }, shorten(note, 36)));
   const titles = Object.values(left).map((x, at) =>
     svg("text", { x, y: 12, class: "faint" }, ["Root", "Holder", "The app's object", "Class loader"][at]));
   const drawing = svg("svg", { viewBox: `0 0 1100 ${rows * pitch + 24}` }, ...titles, ...edges.flatMap(link), ...nodes.map(spot));
@@ -139,7 +138,7 @@ function table({ title, columns, rows, left_out: leftOut }) {
     const words = filter.value.toLowerCase().split(/\s+/);
     const hasWord = (row, word) => row.some((cell) => typeof cell === "string" && cell.toLowerCase().includes(word));
     const matching = rows.filter((row) => words.every((word) => !word || hasWord(row, word)));
-    const cell = (value, at) => html("td", { class: columns[at][1] }, spell[columns[at][1]](value));
+    const cell = (value, at) => html("td", { class: columns[at][1] }, typeof value === "string" ? value : spell[columns[at][1]](value));
     body.replaceChildren(...matching.slice(0, shown).map((row) => html("tr", {}, ...row.map(cell))));
     status.textContent = `${count(Math.min(shown, matching.length))} of ${count(matching.length)}`
       + (leftOut ? `; ${count(leftOut)} more are in the JSON report` : "");

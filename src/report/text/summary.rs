@@ -87,8 +87,12 @@ impl Summary {
     pub(in crate::report) fn suspect_title(&self, suspect: &Suspect) -> (String, String) {
         let class = suspect.class.rsplit('.').next().unwrap_or_default();
         let share = (thousandths(suspect.retained_bytes, self.reachable_bytes) + 5) / 10;
+        let others = match suspect.other_instances {
+            0 => String::new(),
+            others => format!(" and {}", count(others as usize, "other object")),
+        };
         let title = format!(
-            "{} holds {} {class}, {share}% of the heap",
+            "{} holds {} {class}{others}, {share}% of the heap",
             suspect.holder,
             number(suspect.instances as usize)
         );

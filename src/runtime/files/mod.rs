@@ -167,19 +167,27 @@ impl Library {
             Storage::Archive(archive, prefix) => {
                 archive.open(&self.label)?.extract(prefix, folder)?
             }
-            Storage::Folder(root) => {
-                // The copy may be made inside the original.
-                let files = walkdir::WalkDir::new(root).follow_links(true).into_iter().flatten();
-                for file in files.filter(|entry| entry.file_type().is_file()).collect::<Vec<_>>() {
-                    let copy = folder.join(file.path().strip_prefix(root).unwrap_or(file.path()));
-                    std::fs::create_dir_all(copy.parent().unwrap_or(folder)).map_err(failed)?;
-                    std::fs::copy(file.path(), copy).map_err(failed)?;
-                }
-            }
+            Storage::Folder(root) => copy_tree(root, folder).map_err(failed)?,
             Storage::Image(_) | Storage::Names => {}
         }
         Ok(folder.into())
     }
+}
+
+/// Copies a file, or a folder's files, without their permissions.
+pub fn copy_tree(from: &Path, to: &Path) -> std::io::Result<()> {
+    // Listed first, since the copy may be made inside the original.
+    let entries = walkdir::WalkDir::new(from)
+        .follow_links(true)
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?;
+    for file in entries.iter().filter(|entry| entry.file_type().is_file()) {
+        let inside = file.path().strip_prefix(from).ok().filter(|_| file.depth() > 0);
+        let copy = inside.map_or(to.into(), |inside| to.join(inside));
+        std::fs::create_dir_all(copy.parent().unwrap_or(to))?;
+        std::io::copy(&mut std::fs::File::open(file.path())?, &mut std::fs::File::create(copy)?)?;
+    }
+    Ok(())
 }
 
 pub struct Reader {
