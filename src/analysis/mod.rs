@@ -19,7 +19,7 @@ mod tests;
 mod verdict;
 
 pub use collection::Collection;
-pub use describe::{Pin, Step, stable_name};
+pub use describe::{Pin, Step, names::lasting as lasting_name};
 pub use pins::Evidence;
 pub use stale::{UnknownLoader, shows_loader_ages};
 pub use verdict::Verdict;
@@ -114,11 +114,11 @@ pub enum LeakError {
     Read(#[from] ReadError),
 }
 
-pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, UnknownLoader> {
+pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, LeakError> {
     leaks_in(&Context::new(heap), options).map(|(leaks, _)| leaks)
 }
 
-fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster), UnknownLoader> {
+fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster), LeakError> {
     let judged = verdict::judge(cx, options)?;
     let describer = Describer::new(cx, options, &judged.roster);
     let describe = |listed: &stale::Listed| {

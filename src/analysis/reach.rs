@@ -120,7 +120,7 @@ impl Reach {
     }
 }
 
-fn lingering_referent(cx: &Context, entry: &Entry, follow: Follow) -> Option<Node> {
+pub fn lingering_referent(cx: &Context, entry: &Entry, follow: Follow) -> Option<Node> {
     let strength = cx.heap.class(ClassId(entry.tag)).strength?;
     // The collector sets `next` once it has found the referent dead.
     let is_pending = || cx.heap.object(entry.node).get(REFERENCE, "next").is_some();

@@ -1,7 +1,6 @@
 //! Decides each stale loader's fate, by looking for ever weaker holds on it: strong, soft, a
 //! pending finalizer, and last the ones that a dump does not show.
 
-use super::LeakOptions;
 use super::collection::Collection;
 use super::context::Context;
 use super::link::Link;
@@ -9,8 +8,9 @@ use super::owners::{Owner, Owners};
 use super::pins::chain::Chains;
 use super::pins::{self, Evidence, Pins, RawPin, invisible};
 use super::reach::{Follow, Reach};
-use super::stale::{Roster, UnknownLoader};
+use super::stale::Roster;
 use super::territory::Territory;
+use super::{LeakError, LeakOptions};
 use crate::graph::Node;
 use crate::heap::Strength;
 use itertools::{Itertools, izip};
@@ -39,6 +39,9 @@ impl std::fmt::Display for Verdict {
     }
 }
 
+/// About what the referrers and the owners take.
+const BYTES_PER_OBJECT: u64 = 6;
+
 const AWAITS_FINALIZER: &str = "One of the app's objects is waiting to be finalized. If the loader is still there in a later dump, see what the Finalizer thread is stuck on.";
 const GARBAGE: &str = "No path leads there, and no collection ran before this dump. Some pins leave no trace in a dump, so confirm with one taken without -all.";
 const CUT_OFF: &str =
@@ -62,11 +65,12 @@ pub struct Fate {
     pub pins: Vec<RawPin>,
 }
 
-pub fn judge(cx: &Context, options: &LeakOptions) -> Result<Judged, UnknownLoader> {
+pub fn judge(cx: &Context, options: &LeakOptions) -> Result<Judged, LeakError> {
     let mut roster = Roster::new(cx, options, &|_| false)?;
     if roster.territories.len() == 0 {
         return Ok(Judged { roster, fates: Vec::new(), shared_bytes: 0, collection: None });
     }
+    cx.heap.check_room_for(BYTES_PER_OBJECT * cx.heap.graph.len() as u64)?;
     let (mut strong, _) =
         rayon::join(|| Reach::from_roots(cx, &roster.territories), || cx.index_referrers());
     // A throwaway copy of an app, not yet collected, must not make the real one stale.

@@ -1,10 +1,10 @@
 //! `leakpin diff`.
 
 use super::Exit;
-use super::dump::{self, Reading};
+use super::dump::{self, Overruling, Reading};
 use super::output::{Format, Output, json};
 use bytesize::ByteSize;
-use leakpin::{Diff, Gate, LeakOptions, Snapshot};
+use leakpin::{Diff, Gate, Snapshot};
 use std::path::PathBuf;
 
 pub const EXAMPLES: &str = "\
@@ -25,21 +25,24 @@ pub struct Arguments {
     #[arg(long, value_name = "SIZE", value_parser = leakpin::parse_size)]
     max_growth: Option<u64>,
     /// Of a file that holds several dumps, read this one as OLD
-    #[arg(long, value_name = "N", default_value_t = 1, hide_default_value = true)]
+    #[arg(long, value_name = "N", default_value_t = 1, hide_default_value = true, value_parser = clap::value_parser!(u32).range(1..))]
     old_number: u32,
     /// Of a file that holds several dumps, read this one as NEW
-    #[arg(long, value_name = "N", default_value_t = 1, hide_default_value = true)]
+    #[arg(long, value_name = "N", default_value_t = 1, hide_default_value = true, value_parser = clap::value_parser!(u32).range(1..))]
     new_number: u32,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    overruling: Overruling,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Exit> {
     let Arguments { old, new, output, max_growth, .. } = arguments;
     anyhow::ensure!(old != *"-" || new != *"-", "only one dump can come from standard input");
     let destination = output.open([&old, &new])?;
+    let options = arguments.overruling.options(false);
     let snapshot = |path, dump_number| {
-        Reading { dump_number }.heap(path, |heap| Snapshot::new(heap, &LeakOptions::default()))
+        Reading { dump_number }.heap(path, |heap| Snapshot::new(heap, &options))
     };
     let report =
         Diff::new(&snapshot(&old, arguments.old_number)?, snapshot(&new, arguments.new_number)?);

@@ -71,7 +71,7 @@ impl Output {
         inputs: impl IntoIterator<Item = &'a PathBuf>,
     ) -> anyhow::Result<Destination> {
         let has_colours = self.format == Format::Text;
-        match self.output.as_deref().filter(|&path| path != "-") {
+        match self.output.as_deref().filter(|&path| path != "-" && path != "/dev/stdout") {
             Some(path) => Ok(Destination { has_colours, ..Destination::file(path, inputs)? }),
             None => Ok(Destination { path: None, has_colours }),
         }
@@ -86,9 +86,13 @@ fn real_path(path: &Path) -> PathBuf {
     path.canonicalize().ok().or_else(in_real_folder).unwrap_or(path.into())
 }
 
-/// A pipe or a device is written to, never replaced.
+fn is_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|it| path.starts_with(it))
+}
+
+/// A pipe, a device or a file that the shell opened is added to, never replaced.
 fn is_device(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
+    is_descriptor(path) || fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
 }
 
 fn sibling(path: &Path) -> io::Result<NamedTempFile> {
@@ -116,6 +120,7 @@ impl Destination {
         if inputs.into_iter().any(is_part_of) {
             bail!("writing {} would overwrite an input", path.display());
         }
+        let real = if is_descriptor(path) { path.into() } else { real };
         if !is_device(&real) {
             sibling(&real).with_context(|| format!("cannot write {}", path.display()))?;
         }
@@ -151,9 +156,11 @@ impl Destination {
             }
         };
         let written = if is_device(path) {
-            File::create(path).and_then(|mut device| plain(&mut device))
+            File::options().append(true).open(path).and_then(|mut device| plain(&mut device))
         } else {
             sibling(path).and_then(|mut file| {
+                fs::metadata(path)
+                    .map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
                 plain(file.as_file_mut())?;
                 Ok(file.persist(path).map(drop)?)
             })

@@ -36,6 +36,10 @@ impl Bitmap {
         word.load(Relaxed) & bit == 0 && word.fetch_or(bit, Relaxed) & bit == 0
     }
 
+    pub fn len(&self) -> u64 {
+        self.0.iter().map(|word| u64::from(word.load(Relaxed).count_ones())).sum()
+    }
+
     /// No other thread may insert meanwhile.
     pub fn add(&self, other: &Bitmap) {
         self.0.iter().zip(&other.0).for_each(|(word, other)| {

@@ -16,7 +16,7 @@ pub use shortest::ShortestPaths;
 pub use spread::spread;
 
 /// A node of one graph. Nodes cover `0..len`, so per-node facts fit in flat arrays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Node(pub u32);
 
 impl Node {

@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 const BLOCK_SHIFT: u32 = 14;
+const PARTS: usize = 128;
 const BLOCK_NODES: u32 = 1 << BLOCK_SHIFT;
 
 /// The target's position in its block, then the source in two halves: six bytes, unpadded.
@@ -17,9 +18,14 @@ type Crossing = [u16; 3];
 pub struct Referrers {
     /// For each tag, whether its type edges are listed. They would double the table otherwise.
     with_type_edges: Vec<bool>,
-    /// For each part of the sweep and each block, the edges into that block.
-    crossings: Vec<Vec<Box<[Crossing]>>>,
+    parts: Vec<Part>,
     blocks: Vec<OnceLock<Block>>,
+}
+
+/// The crossings that one part of the sweep found, by the block that they lead into.
+struct Part {
+    starts: Vec<usize>,
+    crossings: Vec<Crossing>,
 }
 
 struct Block {
@@ -31,25 +37,32 @@ impl Referrers {
     pub fn new(graph: &Graph, with_type_edges: Vec<bool>) -> Referrers {
         let block_count = graph.len().div_ceil(BLOCK_NODES as usize);
         let blocks = (0..block_count).map(|_| OnceLock::new()).collect();
-        let mut referrers = Referrers { with_type_edges, crossings: Vec::new(), blocks };
-        let part_size = graph.len().div_ceil(8 * rayon::current_num_threads()).max(1);
-        let parts = graph.par_ranges(part_size as u32).map(|nodes| {
-            let mut into: Vec<Vec<Crossing>> = vec![Vec::new(); block_count];
-            referrers.edges_from(
-                graph,
-                nodes,
-                #[inline(always)]
-                |from, to| {
-                    if (to ^ from) >> BLOCK_SHIFT != 0 {
-                        let crossing =
-                            [(to % BLOCK_NODES) as u16, (from >> 16) as u16, from as u16];
-                        into[(to >> BLOCK_SHIFT) as usize].push(crossing);
-                    }
-                },
-            );
-            into.into_iter().map(|edges| edges.as_slice().into()).collect()
-        });
-        referrers.crossings = parts.collect();
+        let mut referrers = Referrers { with_type_edges, parts: Vec::new(), blocks };
+        let part_size = graph.len().div_ceil(PARTS).max(1);
+        let parts = graph.par_ranges(part_size as u32).map_init(
+            Vec::new,
+            |found: &mut Vec<(u32, u32)>, nodes| {
+                found.clear();
+                referrers.edges_from(
+                    graph,
+                    nodes,
+                    #[inline(always)]
+                    |from, to| {
+                        if (to ^ from) >> BLOCK_SHIFT != 0 {
+                            found.push((from, to));
+                        }
+                    },
+                );
+                let (starts, crossings) = group(
+                    found,
+                    block_count,
+                    |to| to >> BLOCK_SHIFT,
+                    |from, to| [(to % BLOCK_NODES) as u16, (from >> 16) as u16, from as u16],
+                );
+                Part { starts, crossings }
+            },
+        );
+        referrers.parts = parts.collect();
         referrers
     }
 
@@ -82,7 +95,9 @@ impl Referrers {
 
     fn build(&self, graph: &Graph, index: u32) -> Block {
         let first = index << BLOCK_SHIFT;
-        let crossings = self.crossings.iter().flat_map(|part| &part[index as usize]);
+        let crossings = self.parts.iter().flat_map(|part| {
+            &part.crossings[part.starts[index as usize]..part.starts[index as usize + 1]]
+        });
         let mut edges: Vec<(u32, u32)> = crossings
             .map(|&[position, high, low]| (u32::from(high) << 16 | u32::from(low), position.into()))
             .collect();
@@ -98,14 +113,27 @@ impl Referrers {
         edges.retain(|&(from, position)| {
             std::mem::replace(&mut last_source[position as usize], from) != from
         });
-        let mut starts = vec![0; BLOCK_NODES as usize + 1];
-        edges.iter().for_each(|edge| starts[edge.1 as usize] += 1);
-        (1..starts.len()).for_each(|position| starts[position] += starts[position - 1]);
-        let mut sources = vec![Node(0); edges.len()];
-        for &(from, position) in edges.iter().rev() {
-            starts[position as usize] -= 1;
-            sources[starts[position as usize] as usize] = Node(from);
-        }
-        Block { starts, sources }
+        let (starts, sources) =
+            group(&edges, BLOCK_NODES as usize, |position| position, |from, _| Node(from));
+        Block { starts: starts.iter().map(|&start| start as u32).collect(), sources }
     }
+}
+
+/// Puts edges in order of a key of their targets, and says where each key's edges start.
+fn group<T: Clone + Default>(
+    edges: &[(u32, u32)],
+    keys: usize,
+    key: impl Fn(u32) -> u32,
+    pack: impl Fn(u32, u32) -> T,
+) -> (Vec<usize>, Vec<T>) {
+    let mut starts = vec![0; keys + 1];
+    edges.iter().for_each(|edge| starts[key(edge.1) as usize] += 1);
+    (1..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
+    let mut grouped = vec![T::default(); edges.len()];
+    for &(from, to) in edges.iter().rev() {
+        let start = &mut starts[key(to) as usize];
+        *start -= 1;
+        grouped[*start] = pack(from, to);
+    }
+    (starts, grouped)
 }

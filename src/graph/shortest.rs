@@ -30,17 +30,18 @@ impl ShortestPaths {
     }
 
     /// Extends the paths from new seeds, a level at a time. Earlier paths stay as they are.
-    pub fn grow(&self, graph: &Graph, mut level: Vec<Node>) {
+    /// They end at a node whose tag is marked in `stops`.
+    pub fn grow(&self, graph: &Graph, mut level: Vec<Node>, stops: &[bool]) {
         let (mut edges, mut next, mut found) = (Vec::new(), Vec::new(), Bitmap::new(graph.len()));
         while !level.is_empty() {
             if level.len() <= NODES_PER_TASK {
-                self.expand(graph, &level, &mut edges, |node| next.push(node));
+                self.expand(graph, stops, &level, &mut edges, |node| next.push(node));
             } else {
                 let tasks = level.par_chunks(NODES_PER_TASK);
                 // A set puts a large level in order for less than a sort does.
                 if level.len() > graph.len() / 256 {
                     tasks.for_each_init(Vec::new, |edges, nodes| {
-                        self.expand(graph, nodes, edges, |node| _ = found.insert(node))
+                        self.expand(graph, stops, nodes, edges, |node| _ = found.insert(node))
                     });
                     self.reached.add(&found);
                     level.clear();
@@ -49,7 +50,7 @@ impl ShortestPaths {
                 }
                 next.par_extend(tasks.flat_map_iter(|nodes| {
                     let mut next = Vec::new();
-                    self.expand(graph, nodes, &mut Vec::new(), |node| next.push(node));
+                    self.expand(graph, stops, nodes, &mut Vec::new(), |node| next.push(node));
                     next
                 }));
             }
@@ -63,6 +64,7 @@ impl ShortestPaths {
     fn expand(
         &self,
         graph: &Graph,
+        stops: &[bool],
         nodes: &[Node],
         edges: &mut Vec<(Node, Node)>,
         mut found: impl FnMut(Node),
@@ -70,7 +72,11 @@ impl ShortestPaths {
         for nodes in nodes.chunks(Graph::WARM_AT_ONCE) {
             graph.warm(nodes.iter().copied());
             for &from in nodes {
-                graph.strong_edges(&graph.entry(from), |_, to| match self.reached.contains(to) {
+                let entry = graph.entry(from);
+                if stops.get(entry.tag as usize) == Some(&true) {
+                    continue;
+                }
+                graph.strong_edges(&entry, |_, to| match self.reached.contains(to) {
                     true => _ = self.shared.insert(to),
                     false => edges.push((from, to)),
                 });

@@ -1,4 +1,4 @@
-//! The one parallel traversal. What "visited" means, and which edges count, is up to the caller.
+//! The parallel traversal for all work that needs no order. What "visited" means, and which edges count, is up to the caller.
 
 use super::{Graph, Node};
 use rayon::prelude::*;

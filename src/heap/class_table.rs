@@ -49,6 +49,10 @@ impl ClassTable {
         self.layouts.get(&class)
     }
 
+    pub fn len(&self) -> usize {
+        self.dumps.len()
+    }
+
     pub fn add(&mut self, dumps: Vec<ClassDump>) -> Result<(), ReadError> {
         let mut unsettled = Vec::new();
         for dump in dumps {

@@ -2,15 +2,15 @@
 //! per object. Only the regions of the address space that hold objects get bits.
 
 use super::draft::Draft;
+use super::size::WIDEST_ALIGNMENT;
 use crate::graph::{Node, zeros};
 use crate::hprof::Address;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
-const REGION_SHIFT: u32 = 18;
 /// A word of the index covers 64 aligned addresses, and must fit in a region.
-const WIDEST_ALIGNMENT: u32 = 8;
+const REGION_SHIFT: u32 = 18;
 
 /// What the index needs to know in advance about a chunk's addresses.
 #[derive(Default)]
@@ -103,7 +103,7 @@ struct Word {
 impl AddressIndex {
     pub fn new(drafts: &[Draft]) -> AddressIndex {
         let all_bits = drafts.iter().fold(0, |bits, draft| bits | draft.survey.all_bits);
-        let shift = all_bits.trailing_zeros().min(WIDEST_ALIGNMENT);
+        let shift = all_bits.trailing_zeros().min(WIDEST_ALIGNMENT.ilog2());
         let words_per_region = 1 << (REGION_SHIFT - shift - 6);
         let mut regions = FxHashMap::default();
         for &region in drafts.iter().flat_map(|draft| &draft.survey.regions) {
@@ -144,8 +144,10 @@ impl AddressIndex {
             };
             addresses.iter().for_each(|address| _ = std::hint::black_box(touch(address)));
         }
-        found.clear();
-        found.extend(addresses.iter().map(|&address| self.get(address)));
+        found.resize(addresses.len(), None);
+        for (found, &address) in found.iter_mut().zip(addresses) {
+            *found = self.get(address);
+        }
     }
 
     #[inline(always)]

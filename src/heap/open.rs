@@ -44,8 +44,8 @@ impl<'a> DumpFile<'a> {
             result => result?,
         };
         match damage(&result) {
-            Some(Damage { flaw: Flaw::HeapMissing, .. }) if self.path.is_file() => {
-                Source::with_parts(self.path)?.map_or(Ok(result), read)
+            &Some(Damage { flaw: Flaw::HeapMissing, offset }) if self.path.is_file() => {
+                Source::with_parts(self.path, offset)?.map_or(Ok(result), read)
             }
             _ => Ok(result),
         }

@@ -72,11 +72,19 @@ impl Pass {
         }
         let outcome = scanner.finish()?;
         outcome.damage.into_iter().for_each(|found| found.note(&mut damage));
-        if outcome.dumps == 0 && damage.is_none() {
-            if symbols.loaded.is_empty() || source.header().version.ends_with("1.0.1") {
+        let lacks_names = symbols.loaded.len() < table.len() / 2;
+        match &mut damage {
+            None if outcome.dumps == 0 && source.header().version.ends_with("1.0.1") => {
                 return Err(ReadError::NoHeap);
             }
-            damage = Some(Flaw::HeapMissing.at(source.len()));
+            None if outcome.dumps == 0 => damage = Some(Flaw::HeapMissing.at(source.len())),
+            Some(Damage { flaw: flaw @ Flaw::Truncated, .. }) if outcome.dumps == 0 => {
+                *flaw = Flaw::HeapMissing
+            }
+            Some(Damage { flaw: flaw @ Flaw::Truncated, .. }) if lacks_names => {
+                *flaw = Flaw::NamesLost
+            }
+            _ => {}
         }
         let damage = damage.or(table.has_cycle.then(|| Flaw::SuperclassCycle.at(source.len())));
         let damage = damage.or(roots.is_empty().then(|| Flaw::NoRoots.at(source.len())));

@@ -185,7 +185,7 @@ fn broken_structure_is_named() {
     let mut cycle = hprof.clone();
     let class = segments(&hprof)[0].0 + 10;
     cycle.copy_within(class..class + 8, class + 12);
-    assert_eq!(flaw(cycle), Some(Flaw::MissingClass));
+    assert_eq!(flaw(cycle), Some(Flaw::SuperclassCycle));
 }
 
 #[test]

@@ -16,9 +16,9 @@ pub enum ReadError {
     /// The header names a version or an id size that no known JVM writes.
     #[error("unsupported HPROF header: {0}")]
     Unsupported(String),
-    /// The compression or archive around the dump is broken before the dump begins.
-    #[error("the archive or compressed data is corrupt or cut short")]
-    Packing(#[source] io::Error),
+    /// The compression or archive around the dump is broken, or of a kind that is not read.
+    #[error("it cannot be unpacked: {}", .0.to_string().escape_debug())]
+    Packing(io::Error),
     /// A member of a JVM's gzip does not inflate as it did, or as its trailer says.
     #[error("the gzip data is corrupt, or changed while it was read")]
     Misplaced,
@@ -37,7 +37,7 @@ pub enum ReadError {
         dumps: u32,
     },
     /// The analysis would not fit in memory.
-    #[error("this dump needs at least {} of memory, and {} is available; `leakpin histogram` needs little", ByteSize(*.needed).display().iec(), ByteSize(*.available).display().iec())]
+    #[error("this dump needs about {} of memory or more, and {} is available; `leakpin histogram` needs little", ByteSize(*.needed).display().iec(), ByteSize(*.available).display().iec())]
     Memory {
         /// In bytes.
         needed: u64,
@@ -74,9 +74,13 @@ pub enum Flaw {
     #[error("the file ends early; look for a full disk, a partial copy or a JVM killed mid-dump")]
     Truncated,
     #[error(
-        "the file ends before the heap begins; if the JVM was killed, put the FILE.p0 that it left beside it"
+        "the file ends before the heap begins; look for a partial copy, or for a FILE.p0 to put beside it"
     )]
     HeapMissing,
+    #[error(
+        "the JVM was killed before it wrote most classes' names, so its heap can only be counted"
+    )]
+    NamesLost,
     #[error("the archive or compressed data is corrupt")]
     Packing,
     #[error(

@@ -62,9 +62,8 @@ fn describe_other(start: &[u8]) -> &'static str {
         }
         [0xfd, b'7', b'z', b'X', b'Z', ..]
         | [b'B', b'Z', b'h', ..]
-        | [b'7', b'z', 0xbc, 0xaf, ..] => {
-            "xz, bzip2 and 7z are not read. Unpack it, or pipe it in as `-`"
-        }
+        | [b'7', b'z', 0xbc, 0xaf, ..] => "xz, bzip2 and 7z are not read. Unpack it first",
+        [b'P', b'K', 7, 8, ..] => "this is one part of a split zip. Join or unpack the parts first",
         _ if has("Full thread dump") || has("\"threadDump\"") || has("java.lang.Thread.State") => {
             "this is a thread dump, which has stacks but no heap"
         }

@@ -216,7 +216,8 @@ impl State {
         let Some((&[tag, .., a, b, c, d], after)) = rest.split_first_chunk::<HEADER_LEN>() else {
             return Ok(Step::Starved);
         };
-        let has_passed_wanted = self.outcome.dumps >= self.wanted + u32::from(self.dump_is_open);
+        let has_passed_wanted =
+            self.outcome.dumps >= self.wanted.saturating_add(self.dump_is_open.into());
         if tag == Header::MAGIC[0] && !self.dump_is_open {
             let Some(start) = rest.get(..Header::LEN) else { return Ok(Step::Starved) };
             if Header::parse(start).is_ok_and(|header| header.ids == self.ids) {

@@ -8,8 +8,8 @@ use flate2::read::MultiGzDecoder;
 use positioned_io::{RandomAccessFile, ReadAt};
 use rayon::prelude::*;
 use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::path::Path;
 
 const PIECE_BYTES: usize = 1 << 20;
 
@@ -70,16 +70,24 @@ impl Source {
         Source::unpacked(wanted, |unpacker| unpacker.file(File::open(path)?))
     }
 
-    /// Joins on the parts `FILE.p0`, `FILE.p1`, … that a JVM killed mid-dump left, if there are any.
-    pub fn with_parts(path: &Path) -> Result<Option<Source>, ReadError> {
-        let part = |number: u32| {
+    /// Joins the parts `FILE.p0`, `FILE.p1`, … that a JVM killed mid-dump left, if there are any,
+    /// to the first `whole` bytes of the main file.
+    pub fn with_parts(path: &Path, whole: u64) -> Result<Option<Source>, ReadError> {
+        let part = |number: u32| -> Option<Box<dyn Read>> {
             let mut name = path.as_os_str().to_owned();
             name.push(format!(".p{number}"));
-            File::open(PathBuf::from(name)).ok()
+            let mut file = BufReader::new(File::open(name).ok()?);
+            Some(if file.fill_buf().ok()?.starts_with(&gzip::MAGIC) {
+                Box::new(MultiGzDecoder::new(file))
+            } else {
+                Box::new(file)
+            })
         };
+        let Some(first) = part(0) else { return Ok(None) };
+        let main = io::Cursor::new(Source::unpack(path, 1)?.read_vec(0, whole)?);
         let chain = |all: Box<dyn Read>, part| Box::new(all.chain(part)) as Box<dyn Read>;
-        let mut joined = (0..).map_while(part).fold(Box::new(File::open(path)?) as _, chain);
-        part(0).map(|_| Source::unpacked(1, |it| it.stream(&mut joined, 0, false))).transpose()
+        let mut joined = (1..).map_while(part).fold(Box::new(main.chain(first)) as _, chain);
+        Source::unpacked(1, |it| it.stream(&mut joined, 0, false)).map(Some)
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Source, ReadError> {

@@ -12,6 +12,8 @@ use std::sync::mpsc;
 /// Enough for a gzipped dump in a gzipped tar in a zip.
 const MOST_LAYERS: u64 = 4;
 const MOST_BYTES: u64 = 2 << 40;
+/// That of `zstd --long=31`.
+const LARGEST_ZSTD_WINDOW: u64 = 1 << 31;
 const PIECE_BYTES: usize = 512 << 10;
 /// A tar's first block.
 const START_BYTES: u64 = 512;
@@ -29,6 +31,8 @@ pub struct Unpacker {
     wanted: u32,
     pub dumps: u32,
     kept: Option<Unpacked>,
+    /// Why a member of an archive was passed over.
+    skipped: Option<ReadError>,
 }
 
 enum Layer {
@@ -61,12 +65,13 @@ pub fn read_start(input: impl Read) -> io::Result<Vec<u8>> {
 impl Unpacker {
     /// `wanted` counts from 1. If only one dump is found, that one is kept: it may hold several.
     pub fn new(wanted: u32) -> Unpacker {
-        Unpacker { wanted, dumps: 0, kept: None }
+        Unpacker { wanted, dumps: 0, kept: None, skipped: None }
     }
 
     pub fn finish(self) -> Result<Unpacked, ReadError> {
-        let kept =
-            self.kept.ok_or(ReadError::NotHprof("this archive or JAR holds no heap dump"))?;
+        let kept = self.kept.ok_or(
+            self.skipped.unwrap_or(ReadError::NotHprof("this archive or JAR holds no heap dump")),
+        )?;
         if self.dumps > 1 && self.wanted > self.dumps {
             return Err(ReadError::NoSuchDump { dumps: self.dumps });
         }
@@ -106,13 +111,16 @@ impl Unpacker {
             Some(Layer::Gzip) => self.stream(&mut MultiGzDecoder::new(input), depth + 1, is_member),
             Some(Layer::Zstd) => {
                 let mut frames = Frames { input, decoder: FrameDecoder::new(), is_in_frame: false };
+                frames.decoder.set_max_window_size(LARGEST_ZSTD_WINDOW);
                 self.stream(&mut frames, depth + 1, is_member)
             }
             Some(Layer::Zip) => self.zip(spool(&mut input)?.0, depth + 1),
             Some(Layer::Tar) => {
                 let mut archive = tar::Archive::new(input);
                 let read = archive.entries()?.try_for_each(|member| {
-                    self.stream(&mut member.map_err(ReadError::Packing)?, depth + 1, true)
+                    let read =
+                        self.stream(&mut member.map_err(ReadError::Packing)?, depth + 1, true);
+                    self.pass_over(read)
                 });
                 // Only reading to the end checks the compression around the archive.
                 let rest = io::copy(&mut archive.into_inner(), &mut io::sink());
@@ -124,10 +132,22 @@ impl Unpacker {
     fn zip(&mut self, file: File, depth: u64) -> Result<(), ReadError> {
         let broken = |error| ReadError::Packing(io::Error::other(error));
         let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(broken)?;
-        let read = (0..archive.len()).try_for_each(|index| {
-            self.stream(&mut archive.by_index(index).map_err(broken)?, depth, true)
-        });
-        self.survive(read)
+        (0..archive.len()).try_for_each(|index| {
+            let read = archive
+                .by_index(index)
+                .map_err(broken)
+                .and_then(|mut it| self.stream(&mut it, depth, true));
+            self.pass_over(read)
+        })
+    }
+
+    /// A broken log beside a dump is no reason to refuse the dump.
+    fn pass_over(&mut self, read: Result<(), ReadError>) -> Result<(), ReadError> {
+        match read {
+            Err(error @ ReadError::Packing(_)) => self.skipped = Some(error),
+            read => read?,
+        }
+        Ok(())
     }
 
     /// A dump that came out of a broken archive is still read, but not trusted.

@@ -1,8 +1,9 @@
 //! What grew between two dumps.
 
+use super::text::is_jdk_name;
 use super::{DumpFacts, Finding, Gate, LeakReport, SCHEMA};
 use crate::analysis::contents::{self, Held};
-use crate::analysis::{LeakError, LeakOptions, LoaderReport, Verdict, stable_name};
+use crate::analysis::{LeakError, LeakOptions, LoaderReport, Verdict, lasting_name};
 use crate::heap::{Census, Heap};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,6 +14,8 @@ use std::cmp::Reverse;
 pub struct Snapshot {
     leaks: LeakReport,
     reachable_bytes: u64,
+    unreachable_bytes: u64,
+    threads_without_stacks: usize,
     /// Instances and bytes, by class name and app.
     classes: FxHashMap<(String, String), (u64, u64)>,
     holders: FxHashMap<String, Held>,
@@ -56,6 +59,10 @@ pub struct DiffSide {
     pub dump: DumpFacts,
     /// What the roots reach through strong references.
     pub reachable_bytes: u64,
+    /// The rest.
+    pub unreachable_bytes: u64,
+    /// Parked virtual threads whose variables the dump leaves out, so that what they hold seems unreachable.
+    pub threads_without_stacks: usize,
     /// Its loaders with the verdict `leaked`.
     pub leaked_loaders: usize,
 }
@@ -128,18 +135,33 @@ impl Snapshot {
                 heap.classes().iter().zip(census.classes).filter(|it| it.1.instances > 0)
             {
                 let sum = classes
-                    .entry((stable_name(class), explorer.app(class.loader).into()))
+                    .entry((lasting_name(class), explorer.app(class.loader).into()))
                     .or_default();
                 *sum = (sum.0 + count.instances, sum.1 + count.bytes);
             }
+            let unreachable = Census::of(heap, |node| !explorer.is_reachable(node));
             let (reachable_bytes, holders) = (explorer.reachable_bytes, explorer.holders());
-            Ok(Snapshot { leaks: LeakReport::of(heap, leaks), reachable_bytes, classes, holders })
+            Ok(Snapshot {
+                leaks: LeakReport::of(heap, leaks),
+                reachable_bytes,
+                unreachable_bytes: unreachable.classes.iter().map(|class| class.bytes).sum(),
+                threads_without_stacks: explorer.threads_without_stacks(),
+                classes,
+                holders,
+            })
         })
     }
 
     fn side(&self) -> DiffSide {
         let (dump, leaked_loaders) = (self.leaks.dump.clone(), self.leaks.totals.leaked);
-        DiffSide { dump, reachable_bytes: self.reachable_bytes, leaked_loaders }
+        let Snapshot { reachable_bytes, unreachable_bytes, threads_without_stacks, .. } = *self;
+        DiffSide {
+            dump,
+            reachable_bytes,
+            unreachable_bytes,
+            threads_without_stacks,
+            leaked_loaders,
+        }
     }
 }
 
@@ -177,10 +199,17 @@ impl Diff {
         self.old.dump.damage.as_ref().or(self.new.dump.damage.as_ref())
     }
 
+    pub(super) fn unreachable_growth(&self) -> i64 {
+        growth(self.old.unreachable_bytes, self.new.unreachable_bytes)
+    }
+
     /// Fails on a leak that is new or holds more loaders, and on growth past `max_growth` bytes.
     pub fn gate(&self, max_growth: Option<u64>) -> Gate {
-        let has_grown = max_growth
-            .is_some_and(|most| u64::try_from(self.growth_bytes).is_ok_and(|it| it > most));
+        let exceeds = |growth: i64| {
+            max_growth.is_some_and(|most| u64::try_from(growth).is_ok_and(|it| it > most))
+        };
+        let may_hide_growth = self.new.threads_without_stacks > 0
+            && exceeds(self.growth_bytes + self.unreachable_growth());
         let leaks_more = self.new.leaked_loaders > self.old.leaked_loaders
             || self
                 .new_findings
@@ -189,8 +218,8 @@ impl Diff {
                 .any(|finding| finding.fails(false));
         match () {
             () if self.damage().is_some() => Gate::Undecided,
-            () if has_grown || leaks_more => Gate::Fail,
-            () if self.leaks.totals.unknown > 0 => Gate::Undecided,
+            () if exceeds(self.growth_bytes) || leaks_more => Gate::Fail,
+            () if self.leaks.totals.unknown > 0 || may_hide_growth => Gate::Undecided,
             () => Gate::Pass,
         }
     }
@@ -226,11 +255,20 @@ fn holders(old: &FxHashMap<String, Held>, new: &FxHashMap<String, Held>) -> Vec<
     let bytes = |name: &String| [old, new].map(|side| side.get(name).map_or(0, |held| held.bytes));
     let growth_of = |name: &String| growth(bytes(name)[0], bytes(name)[1]);
     // A field that only leads to the one that grew, as a singleton's does, is no news.
-    let wrapper = |(name, held): (_, &Held)| {
+    let wrapper = |(name, held): (&String, &Held)| {
         let outer = held.within.as_ref()?;
         let is_as_common = held.places <= old.get(name).map_or(1, |before| before.places.max(1));
-        (is_as_common && growth_of(outer) > 0 && growth_of(name) >= growth_of(outer) / 10 * 9)
-            .then(|| outer.clone())
+        let explains =
+            is_as_common && growth_of(outer) > 0 && growth_of(name) >= growth_of(outer) / 10 * 9;
+        // Of an app's field and the JDK's within it, it is the app's that a reader knows.
+        explains.then(|| {
+            if is_jdk_name(name) && !is_jdk_name(outer) && !outer.starts_with("local ") {
+                name
+            } else {
+                outer
+            }
+            .clone()
+        })
     };
     let wrappers: FxHashSet<String> = new.iter().filter_map(wrapper).collect();
     let compare = |name: &String| HolderGrowth {

@@ -67,6 +67,6 @@ impl DumpFacts {
 
 pub(super) fn several_dumps(dumps: u32) -> Option<String> {
     (dumps > 1).then(|| {
-        format!("The file holds {dumps} dumps. One is read: the first, or that of --dump-number.")
+        format!("The file holds {dumps} dumps. The first is read unless another is picked by number; see --help.")
     })
 }

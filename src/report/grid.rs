@@ -163,6 +163,18 @@ impl Run {
 }
 
 impl Summary {
+    pub(super) fn is_mostly_unreachable(&self) -> bool {
+        self.unreachable_bytes > self.reachable_bytes.max(4 << 20)
+    }
+
+    pub(super) fn unreachable_grid(&self) -> Option<Grid> {
+        let columns = [("Bytes", Unit::Bytes), ("Class", Unit::Text)];
+        let classes = self.is_mostly_unreachable().then_some(&self.unreachable_classes)?;
+        Some(Grid::new("Unreachable, in shallow bytes", columns, classes, |it| {
+            [amount(it.bytes), text(&it.name)]
+        }))
+    }
+
     pub(super) fn consumer_grids(&self) -> [Grid; 3] {
         let grid = |title, name, consumers: &[Consumer]| {
             Grid::new(

@@ -3,7 +3,7 @@
 use crate::support::{DUMP_REPORTS, Run, finish, leaked, leakpin};
 use crate::{CLASS_VALUE, CLEAN, JETTY, TOMCAT, inflated, scratch};
 use itertools::Itertools;
-use leakpin::{DumpFile, LeakOptions, LeakReport, Stage};
+use leakpin::{Heap, LeakOptions, LeakReport, Stage};
 use rayon::prelude::*;
 use std::ops::Range;
 use std::time::Duration;
@@ -149,10 +149,8 @@ fn a_file_that_shrinks_while_it_is_read_is_an_error() {
                 std::fs::File::options().write(true).open(&path).unwrap().set_len(100_000).unwrap();
             }
         };
-        let mut file = DumpFile::new(&path);
-        file.progress = &shrink;
-        let report = file
-            .load()
+        let heap = Heap::open_with_progress(path.as_ref(), &shrink);
+        let report = heap
             .map_err(Into::into)
             .and_then(|heap| LeakReport::new(&heap, &LeakOptions::default()));
         assert!(report.unwrap_err().to_string().contains("changed while it was read"));
@@ -190,6 +188,16 @@ fn what_a_killed_jvm_leaves_still_names_the_stale_loaders() {
     std::fs::write(format!("{main}.p0"), &new[parts[0].start..parts[2].start]).unwrap();
     std::fs::write(format!("{main}.p1"), &new[parts[2].start..new.len() - 9]).unwrap();
     assert_eq!(stale(&main), 2);
+    // Its main file ends wherever its last full buffer did.
+    std::fs::write(&main, &new[..parts[0].start - 5]).unwrap();
+    assert_eq!(stale(&main), 2);
+    std::fs::write(&main, &new[..1 << 20]).unwrap();
+    let nameless = leakpin(&["histogram", &main]);
+    assert!(
+        nameless.stdout.contains("145,787 objects") && nameless.stderr.contains("classes' names"),
+        "{}",
+        nameless.stdout
+    );
     assert!(leakpin(&["leaks", &format!("{main}.p0")]).stderr.contains("without the .p0"));
 }
 

@@ -48,7 +48,7 @@ fn a_packed_dump_gives_the_same_report_from_a_file_and_from_a_pipe() {
         ),
         ("zip", zip(&[log, &zip(&[log]), &hprof])),
         ("gzip in zip", zip(&[&gzip(&hprof)])),
-        ("tar", tar(&[&hprof, log])),
+        ("tar", tar(&[&gzip(log)[..12], &hprof, &gzip(log)[..12]])),
         ("tar.gz", gzip(&tar(&[&gzip(log), &gzip(&hprof)]))),
     ];
     for (form, bytes) in forms {
@@ -97,7 +97,11 @@ fn of_several_dumps_in_a_file_the_user_picks_one() {
 fn a_file_of_another_kind_is_named_for_what_it_is() {
     let core = [&b"\x7fELF\x02\x01\x01"[..], &[0; 9], &[4, 0]].concat();
     let nested = (0..5).fold(inflated(CLEAN)[..100].to_vec(), |inner, _| gzip(&inner));
-    let files: [(&[u8], &str); 9] = [
+    let files: [(&[u8], &str); 10] = [
+        (
+            &[&b"\x1b[2J"[..], &tar(&[b""])[4..148], b"checksum", &tar(&[b""])[156..]].concat(),
+            "cannot be unpacked",
+        ),
         (b"\0\x12portable heap dump\0\0\0\x06", "OpenJ9"),
         (&core, "jhsdb jmap"),
         (b"FLR\0\0\x02\0\x01", "JFR recording"),
@@ -112,7 +116,11 @@ fn a_file_of_another_kind_is_named_for_what_it_is() {
         let (_folder, file) = scratch("heap.hprof", bytes);
         let run = leakpin(&["summary", &file]);
         assert!(run.code == 2 && run.stderr.contains(name), "{}", run.stderr);
-        assert!(run.stderr.contains("GC.heap_dump") || name == "4 layers");
+        assert!(
+            run.stderr.contains("GC.heap_dump")
+                || ["4 layers", "cannot be unpacked"].contains(&name)
+        );
+        assert!(!run.stderr.contains('\x1b'));
     }
 }
 

@@ -114,6 +114,10 @@ fn a_closed_pipe_is_quiet_and_a_full_disk_is_an_error() {
         ),
         (2, "the old report", 2)
     );
+    let kept = shell(&format!(
+        "chmod 600 {old}; $0 threads $1 -o {old}; stat -c %a {old}; echo kept > {old}; $0 threads $1 -o /dev/fd/3 3>> {old}; head -1 {old}"
+    ));
+    assert_eq!(kept.stdout, "600\nkept\n");
     assert_eq!(shell("$0 leaks /no/such/file 2> /dev/full").code, 2);
 }
 

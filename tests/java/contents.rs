@@ -144,6 +144,9 @@ fn the_first_suspect_of_an_out_of_memory_dump_is_the_guilty_field() {
         ("buffers", "thread-local Filling$Buffers.SPARE", "byte[]"),
         ("owners", "Filling$Sessions.OPEN", "Filling$Session"),
         ("chain", "Filling$Journal.last", "Filling$Entry"),
+        ("stages", "Filling$Stages.FIRST", "java.util.concurrent.CompletableFuture"),
+        ("finalizers", "the finalizer queue", "Filling$Handle"),
+        ("timer", "TaskQueue.queue", "Filling$Reminder"),
     ];
     for jdk in jdks(8) {
         let program = Program::new(&jdk, "Filling");
@@ -172,7 +175,11 @@ fn the_first_suspect_of_an_out_of_memory_dump_is_the_guilty_field() {
                 holders.contains(&holder) && holders.len() == 1 + usize::from(leak == "owners"),
                 "{case}"
             );
-            assert!(text(&first["class"]).starts_with(class), "{case}");
+            assert!(
+                text(&first["class"]).starts_with(class)
+                    && first["instances"].as_u64() > Some(1000),
+                "{case}"
+            );
             assert!(
                 first["retained_bytes"].as_u64()
                     > report["reachable_bytes"].as_u64().map(|all| all * 2 / 3),
@@ -216,6 +223,17 @@ fn a_diff_names_the_field_that_grew_and_gates_on_growth() {
                 code,
                 "{most}"
             );
+        }
+        succeed(&mut program.java(&["Filling", "unnamed-growth", "heap.hprof", "newer.hprof"]));
+        let report = program.json("diff", &[&program.file("newer.hprof")]);
+        let holders: Vec<&str> =
+            items(&report["holders"]).take(7).map(|it| text(&it["holder"])).collect();
+        for holder in [
+            "local variable in Filling.main()",
+            "java.util.concurrent.ThreadPoolExecutor.workQueue",
+            "the finalizer queue",
+        ] {
+            assert!(holders.contains(&holder), "JDK {}: {holders:?}", jdk.release);
         }
     }
 }

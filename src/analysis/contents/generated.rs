@@ -2,7 +2,7 @@
 //! going stale.
 
 use super::Explorer;
-use crate::analysis::describe::{names, stable_name, without_numbers};
+use crate::analysis::describe::{names, stable_name};
 use crate::heap::Class;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -29,6 +29,20 @@ pub struct Runaway {
     pub loader: String,
 }
 
+/// A name without what a generator counts or hashes into it.
+fn family(class: &Class) -> String {
+    let name = stable_name(class);
+    let stem = |part: &str| {
+        let Some((before, _)) = part.split_once(|c: char| c.is_ascii_digit()) else {
+            return part.to_owned();
+        };
+        // A hash may begin with letters, and follows a separator or the last letter that is no digit of it.
+        let before = before.rsplit_once(['_', '$', '-']).map_or(before, |it| it.0);
+        before.trim_end_matches(|c: char| c.is_ascii_hexdigit()).to_owned()
+    };
+    name.split('.').map(stem).join(".")
+}
+
 impl Explorer<'_> {
     pub fn runaways(&self) -> Vec<Runaway> {
         let classes = || {
@@ -45,9 +59,7 @@ impl Explorer<'_> {
         classes()
             .filter(is_live)
             .for_each(|class| by_name.entry(&class.name).or_default().push(class));
-        let families = by_name
-            .into_values()
-            .into_grouping_map_by(|named| without_numbers(&stable_name(named[0])));
+        let families = by_name.into_values().into_grouping_map_by(|named| family(named[0]));
         let families = families.reduce(|mut all, _, mut named| {
             all.append(&mut named);
             all

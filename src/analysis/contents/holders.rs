@@ -2,16 +2,15 @@
 
 use super::Explorer;
 use super::retention::Above;
-use crate::analysis::describe::{names, stable_name};
+use super::trails::{Trail, Trails};
+use crate::analysis::describe::names;
 use crate::analysis::link::{Link, REFERENCE, Source};
-use crate::graph::{Entry, Node, Slot};
+use crate::graph::{Entry, Form, Node, Slot};
 use crate::heap::ClassId;
 use crate::java::{Role, THREAD_LOCAL_ENTRY};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-
-/// How far above a shared object its field is looked for.
-const MOST_STEPS_UP: usize = 8;
+use std::cell::Cell;
 
 #[derive(Clone, Default)]
 pub struct Held {
@@ -22,91 +21,107 @@ pub struct Held {
     pub within: Option<String>,
 }
 
+/// What a class's fields are to a reader.
 #[derive(Clone, Copy, PartialEq)]
 enum Fields {
-    /// The JDK's own, or a collection's.
+    /// A collection's insides.
     Unnamed,
+    /// The JDK's own, which are named only where they hold a collection.
+    Jdk,
     Named,
     Static,
     ThreadLocal,
 }
 
-impl Explorer<'_> {
-    /// Covers static fields, thread-locals, and the fields of classes that are not the JDK's. An
-    /// object that several hold counts for the field on its shortest path.
-    pub fn holders(&self) -> FxHashMap<String, Held> {
-        let (cx, heap) = (self.cx, self.cx.heap);
-        let kinds = heap.classes().iter().map(|class| match cx.roles.of_class(class.id) {
+/// Numbers the holders as they are met.
+struct Keys<'a> {
+    explorer: &'a Explorer<'a>,
+    /// By class.
+    fields: Vec<Fields>,
+    trails: Trails<'a>,
+    numbers: FxHashMap<String, u32>,
+    by_field: FxHashMap<(u32, u32, Slot), Option<u32>>,
+    by_trail: FxHashMap<Trail, u32>,
+}
+
+impl Keys<'_> {
+    fn number(&mut self, name: String) -> u32 {
+        let next = self.numbers.len() as u32;
+        *self.numbers.entry(name).or_insert(next)
+    }
+
+    /// For an object that has no other way in.
+    fn of_field(&mut self, from: Node, tag: u32, slot: Slot, to: &Entry) -> Option<u32> {
+        let (cx, fields) = (self.explorer.cx, self.fields[tag as usize]);
+        let key = || cx.heap.object(from).get(REFERENCE, "referent");
+        let is_collection =
+            to.form != Form::Blob && cx.roles.of_class(ClassId(to.tag)).is_collection();
+        let owner = match fields {
+            Fields::Unnamed => return None,
+            Fields::Jdk if !is_collection => return None,
+            Fields::Jdk | Fields::Named => 0,
+            Fields::Static => from.0,
+            Fields::ThreadLocal => key().map_or(0, |key| key.node.0),
+        };
+        if let Some(&known) = self.by_field.get(&(tag, owner, slot)) {
+            return known;
+        }
+        let link = Link { source: Source::Field(from, slot), to: to.node };
+        let name = cx.field_of(link).and_then(|(class, field)| match fields {
+            Fields::ThreadLocal => {
+                (field == "value").then(|| self.explorer.thread_local(key(), names::lasting))
+            }
+            Fields::Named if cx.roles.is_jdk(class) && !is_collection => None,
+            _ => (!field.starts_with('<'))
+                .then(|| self.explorer.describer.field(link, names::lasting)),
+        });
+        let number = name.map(|name| self.number(name));
+        self.by_field.insert((tag, owner, slot), number);
+        number
+    }
+
+    fn of_shared(&mut self, node: Node) -> u32 {
+        let trail = self.trails.to(node);
+        self.by_trail.get(&trail).copied().unwrap_or_else(|| {
+            let number = self.number(self.explorer.holder(node, names::lasting).0);
+            self.by_trail.insert(trail, number);
+            number
+        })
+    }
+}
+
+impl<'a> Explorer<'a> {
+    /// An object that several hold counts for the field on its shortest path.
+    pub fn holders(&'a self) -> FxHashMap<String, Held> {
+        let roles = &self.cx.roles;
+        let fields = self.cx.heap.classes().iter().map(|class| match roles.of_class(class.id) {
             Role::Mirror => Fields::Static,
             _ if *class.name == *THREAD_LOCAL_ENTRY => Fields::ThreadLocal,
-            role if role.is_container() || cx.roles.is_jdk(class) => Fields::Unnamed,
+            Role::Plain if roles.is_jdk(class) => Fields::Jdk,
+            role if role.is_container() || roles.is_jdk(class) => Fields::Unnamed,
             _ => Fields::Named,
         });
-        let kinds = kinds.collect_vec();
-        let mut numbers = FxHashMap::<String, u32>::default();
-        let mut known = FxHashMap::<(u32, u32, Slot), Option<u32>>::default();
-        let mut number = |from: Node, tag: u32, slot: Slot, to: Node| {
-            let link = Link { source: Source::Field(from, slot), to };
-            let owner = match kinds[tag as usize] {
-                Fields::Unnamed => return None,
-                Fields::Named => 0,
-                Fields::Static => from.0,
-                Fields::ThreadLocal => {
-                    heap.object(from).get(REFERENCE, "referent").map_or(0, |key| key.node.0)
-                }
-            };
-            *known.entry((tag, owner, slot)).or_insert_with(|| {
-                let (class, field) = cx.field_of(link).filter(|field| !field.1.starts_with('<'))?;
-                let name = match kinds[tag as usize] {
-                    Fields::ThreadLocal => {
-                        let key = heap
-                            .object(from)
-                            .get(REFERENCE, "referent")
-                            .filter(|_| field == "value")?;
-                        let field = self.describer.owning_field(key);
-                        let field =
-                            field.map(|(class, name)| format!("{}.{name}", stable_name(class)));
-                        format!("thread-local {}", field.unwrap_or_else(|| names::object(key)))
-                    }
-                    Fields::Named if cx.roles.is_jdk(class) => return None,
-                    _ => format!("{}.{field}", stable_name(class)),
-                };
-                let next = numbers.len() as u32;
-                Some(*numbers.entry(name).or_insert(next))
-            })
+        let (numbers, by_field, by_trail) = Default::default();
+        let mut keys = Keys {
+            explorer: self,
+            fields: fields.collect(),
+            trails: Trails::new(self),
+            numbers,
+            by_field,
+            by_trail,
         };
-        let is_direct = std::cell::Cell::new(false);
+        let is_direct = Cell::new(false);
         let key = |above: Option<Above>, entry: &Entry| {
-            is_direct.set(true);
-            match above {
-                Some(Above { node, tag, slot: Some(slot) }) => {
-                    return number(node, tag, slot, entry.node);
+            is_direct.set(above.is_some_and(|above| above.slot.is_some()));
+            match (above, roles.of_class(ClassId(entry.tag))) {
+                (Some(Above { node, tag, slot: Some(slot) }), _) => {
+                    keys.of_field(node, tag, slot, entry)
                 }
-                Some(above) if cx.roles.of_class(ClassId(above.tag)).is_container() => return None,
+                (Some(above), _) if roles.of_class(ClassId(above.tag)).is_container() => None,
                 // Whatever uses a class or a loader holds it.
-                _ if matches!(
-                    cx.roles.of_class(ClassId(entry.tag)),
-                    Role::Mirror | Role::Loader
-                ) =>
-                {
-                    return None;
-                }
-                _ => {}
+                (_, Role::Mirror | Role::Loader | Role::Thread) => None,
+                _ => Some(keys.of_shared(entry.node)),
             }
-            let mut to = entry.node;
-            for _ in 0..MOST_STEPS_UP {
-                let from = self.paths.parent(to)?;
-                let tag = heap.graph.entry(from).tag;
-                if kinds[tag as usize] != Fields::Unnamed {
-                    let Source::Field(_, slot) = cx.link_between(from, to)?.source else {
-                        return None;
-                    };
-                    return number(from, tag, slot, to);
-                }
-                is_direct.set(false);
-                to = from;
-            }
-            None
         };
         let mut sums = FxHashMap::<(u32, Option<u32>), (u64, u64)>::default();
         self.for_each_outermost(key, |key, within, node| {
@@ -114,7 +129,7 @@ impl Explorer<'_> {
             *sum = (sum.0 + self.tree.retained(node), sum.1 + u64::from(is_direct.get()));
         });
 
-        let names = numbers.into_iter().sorted_by_key(|it| it.1).map(|it| it.0).collect_vec();
+        let names = keys.numbers.into_iter().sorted_by_key(|it| it.1).map(|it| it.0).collect_vec();
         let mut holders = FxHashMap::<String, Held>::default();
         for ((key, within), (bytes, places)) in
             sums.into_iter().sorted_by_key(|&(key, sum)| (sum, key))

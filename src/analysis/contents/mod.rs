@@ -90,6 +90,11 @@ impl<'a> Explorer<'a> {
         self.roster.listed.iter().map(|listed| self.cx.loaders.all[listed.loader].name_and_id())
     }
 
+    /// Parked virtual threads whose variables the dump leaves out.
+    pub fn threads_without_stacks(&self) -> usize {
+        self.cx.threads.without_stacks
+    }
+
     pub fn loader_count(&self) -> usize {
         self.cx.loaders.all.len()
     }
@@ -124,14 +129,22 @@ impl<'a> Explorer<'a> {
         self.cx.heap.object(node).address().to_string()
     }
 
-    /// For each class, the first class of its name, so that generations count together.
+    /// For each class, the first class of its name, so that generations count together. So do proxies.
     fn namesakes(&self) -> Vec<&'a Class> {
         let mut first = FxHashMap::default();
         self.cx
             .heap
             .classes()
             .iter()
-            .map(|class| *first.entry(&*class.name).or_insert(class))
+            .map(|class| {
+                *first
+                    .entry(if class.name.contains("$Proxy") && !class.is_array() {
+                        "$Proxy"
+                    } else {
+                        &*class.name
+                    })
+                    .or_insert(class)
+            })
             .collect()
     }
 }

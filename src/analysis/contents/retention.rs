@@ -2,13 +2,15 @@
 
 use super::Explorer;
 use crate::analysis::context::Context;
+use crate::analysis::reach::{Follow, lingering_referent};
 use crate::graph::{Dominators, Entry, Node, Roots, ShortestPaths, Slot};
-use crate::heap::Hold;
+use crate::heap::{Hold, Strength};
 use crate::hprof::ReadError;
 use itertools::Itertools;
 
-/// A parent and a size for each object, and the least that the shared ones add.
-const BYTES_PER_OBJECT: u64 = 10;
+/// About what the tree and its paths take.
+const BYTES_PER_OBJECT: u64 = 8;
+const BYTES_PER_SHARED_OBJECT: u64 = 95;
 /// Paths start from these in turn, so that a field is named before a variable that is in use.
 const STAGES: [&[Hold]; 5] = [
     &[Hold::BootClass],
@@ -24,7 +26,8 @@ pub fn of(
     meanwhile: impl FnOnce() + Send,
 ) -> Result<(ShortestPaths, Dominators), ReadError> {
     let (heap, graph) = (cx.heap, &cx.heap.graph);
-    heap.check_room_for(BYTES_PER_OBJECT * graph.len() as u64)?;
+    let bytes = BYTES_PER_OBJECT * graph.len() as u64;
+    heap.check_room_for(bytes)?;
     // The JVM keeps these for good, though no root says so.
     let boot_arrays = heap
         .classes()
@@ -39,13 +42,29 @@ pub fn of(
     // A running thread is no part of whatever refers to it.
     let mut threads = held(&[Hold::Thread]).filter(|&thread| paths.seed(thread)).collect_vec();
     let mut level = roots.nodes.iter().copied().filter(|&class| paths.seed(class)).collect_vec();
+    // A cleaner shadows what it will clean up, so a path goes through one only as a last resort.
+    let is_cleaner =
+        heap.classes().iter().map(|class| class.strength == Some(Strength::Phantom)).collect_vec();
     for holds in STAGES {
         level.extend(held(holds).filter(|&object| paths.seed(object)));
         if holds == [Hold::Thread] {
             level.append(&mut threads);
         }
-        paths.grow(graph, std::mem::take(&mut level));
+        paths.grow(graph, std::mem::take(&mut level), &is_cleaner);
     }
+    let reached = |nodes: Vec<Node>| {
+        nodes.into_iter().filter(|&node| paths.reached.contains(node)).collect_vec()
+    };
+    paths.grow(graph, reached(graph.find(&is_cleaner)), &[]);
+    // These stay until the Finalizer thread gets to them, which may be never.
+    let finalizers = reached(heap.instances(|class| class.strength == Some(Strength::Final)));
+    let dying = finalizers
+        .into_iter()
+        .filter_map(|it| lingering_referent(cx, &graph.entry(it), Follow::Dying));
+    let dying =
+        dying.filter(|&object| !paths.reached.contains(object) && paths.seed(object)).collect_vec();
+    roots.nodes.extend(&dying);
+    paths.grow(graph, dying, &[]);
     for root in &heap.roots {
         match root.stack.filter(|_| root.hold != Hold::Thread) {
             Some(stack) => roots.edges.push((heap.stacks[stack as usize].thread, root.object)),
@@ -54,13 +73,9 @@ pub fn of(
     }
     roots.edges.sort_unstable();
     roots.edges.dedup();
-    let tree = Dominators::new(
-        graph,
-        &roots,
-        paths.take_shared(),
-        |entry| heap.shallow_size(entry),
-        meanwhile,
-    );
+    let shared = paths.take_shared();
+    heap.check_room_for(bytes + BYTES_PER_SHARED_OBJECT * shared.len())?;
+    let tree = Dominators::new(graph, &roots, shared, |entry| heap.shallow_size(entry), meanwhile);
     let too_large =
         ReadError::TooLarge { what: "references to shared objects", limit: u32::MAX.into() };
     Ok((paths, tree.map_err(|_| too_large)?))

@@ -5,7 +5,7 @@
 //! threads and a crowd of shared objects all come out as one heap of like things with one holder.
 
 use super::Explorer;
-use super::trails::{Trail, Trails};
+use super::trails::{FINALIZER_QUEUE, Trail, Trails};
 use crate::analysis::describe::{Step, names};
 use crate::graph::{Entry, Form, Node};
 use crate::heap::{Class, ClassId};
@@ -23,6 +23,8 @@ const LEAST_BYTES: u64 = 8 << 20;
 const LEAST_BYTES_OUT_OF_MEMORY: u64 = 1 << 20;
 /// So many objects of one class below one another make a list or tree.
 const LEAST_LINKED: usize = 8;
+/// How many objects may lead from one of those to the next.
+const LONGEST_LINK: usize = 5;
 const SAMPLES: usize = 256;
 /// Three standard deviations of a count among that many.
 const SAMPLING_ERROR: u64 = 24;
@@ -50,6 +52,8 @@ pub struct Suspect {
     pub mostly: Vec<String>,
     /// Other holders of the same objects, which would keep them too.
     pub also_held_by: Vec<String>,
+    /// What else there is to know of the holder.
+    pub remark: Option<String>,
 }
 
 #[derive(Default)]
@@ -59,8 +63,8 @@ struct Lot {
     parts: Vec<Node>,
     /// A large object that counts only with its own size.
     opened: Option<Node>,
-    /// The class whose objects hang from one another.
-    linked: Option<ClassId>,
+    /// The classes whose objects hang from one another.
+    linked: Vec<ClassId>,
     is_shared: bool,
 }
 
@@ -142,8 +146,9 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 let entry = self.entry(child);
-                if entry.form == Form::Blob || (!is_of_thread && self.is_linked(child)) {
-                    self.add(trail, child, retained).linked = Some(ClassId(entry.tag));
+                let linked = if is_of_thread { Vec::new() } else { self.linked_classes(child) };
+                if entry.form == Form::Blob || !linked.is_empty() {
+                    self.add(trail, child, retained).linked.extend(linked);
                     continue;
                 }
                 let lot = self.lots.entry(trail).or_default();
@@ -166,18 +171,20 @@ impl<'a> Search<'a> {
         lot
     }
 
-    fn is_linked(&self, node: Node) -> bool {
-        let entry = self.entry(node);
-        let next = |&node: &Node| {
-            let alike = self
-                .explorer
+    /// The classes of the list or tree that starts here, if one does.
+    fn linked_classes(&self, node: Node) -> Vec<ClassId> {
+        let largest = |&node: &Node| {
+            self.explorer
                 .children(node)
                 .into_iter()
-                .filter(|&child| self.entry(child).tag == entry.tag);
-            alike.max_by_key(|&child| self.explorer.tree.retained(child))
+                .max_by_key(|&it| self.explorer.tree.retained(it))
         };
-        entry.form == Form::Fixed
-            && std::iter::successors(Some(node), next).nth(LEAST_LINKED).is_some()
+        let below =
+            std::iter::successors(Some(node), largest).take(LONGEST_LINK * LEAST_LINKED + 1);
+        let classes = below.map(|node| ClassId(self.entry(node).tag)).collect_vec();
+        let end =
+            classes.iter().positions(|&class| class == classes[0]).nth(LEAST_LINKED).unwrap_or(0);
+        classes[..end].iter().copied().unique().collect()
     }
 
     /// Shared objects of one class go to the trail that leads to most of their bytes.
@@ -233,7 +240,7 @@ impl<'a> Search<'a> {
     }
 
     /// The class with the most bytes among what these parts hold, past any collections.
-    fn main_items(&self, parts: &[Node], linked: Option<ClassId>) -> Option<(&'a Class, Items)> {
+    fn main_items(&self, parts: &[Node], linked: &[ClassId]) -> Option<(&'a Class, Items)> {
         let (heap, tree) = (self.explorer.cx.heap, &self.explorer.tree);
         let count = |parts: &[Node]| {
             let mut found = FxHashMap::<ClassId, Items>::default();
@@ -242,7 +249,7 @@ impl<'a> Search<'a> {
             while let Some(node) = waiting.pop() {
                 let entry = self.entry(node);
                 let (is_plumbing, mut bytes) = (self.is_plumbing(&entry), tree.retained(node));
-                let is_opened = is_plumbing || linked == Some(ClassId(entry.tag));
+                let is_opened = is_plumbing || linked.contains(&ClassId(entry.tag));
                 if is_opened {
                     tree.children(&heap.graph, &entry, |_, child| waiting.push(child));
                     bytes = heap.shallow_size(&entry);
@@ -269,20 +276,27 @@ impl<'a> Search<'a> {
                 !self.is_plumbing(&self.entry(items.samples[0])) && items.bytes >= total / 20;
             // A map's values say more than its keys.
             let weight = if self.explorer.cx.roles.is_jdk(heap.class(*class)) { 1 } else { 4 };
-            (is_content, items.bytes * weight, *class)
+            // What is linked is what piles up, unless it is only a queue's wrapping.
+            let is_link = linked.iter().any(|it| self.namesakes[it.index()].id == *class)
+                && !self.is_plumbing(&self.entry(items.samples[0]));
+            (is_link, is_content, items.bytes * weight, *class)
         };
         let contents =
             found.values().filter(|items| !self.is_plumbing(&self.entry(items.samples[0])));
         let (count, bytes) =
             contents.fold((0, 0), |sum, items| (sum.0 + items.count, sum.1 + items.bytes));
         let (class, items) = found.into_iter().max_by_key(rank)?;
-        let others = if items.bytes < bytes / 2 { count.saturating_sub(items.count) } else { 0 };
+        let others = if linked.is_empty() && items.bytes < bytes / 2 {
+            count.saturating_sub(items.count)
+        } else {
+            0
+        };
         Some((heap.class(class), Items { others, ..items }))
     }
 
     fn describe(&mut self, trail: Trail, lot: &Lot) -> Option<Suspect> {
         let explorer = self.explorer;
-        let (class, items) = self.main_items(&lot.parts, lot.linked).or_else(|| {
+        let (class, items) = self.main_items(&lot.parts, &lot.linked).or_else(|| {
             // An array with little in it.
             let node = lot.opened?;
             Some((
@@ -295,19 +309,19 @@ impl<'a> Search<'a> {
             .iter()
             .take(SAMPLES_FOR_OTHER_HOLDERS)
             .find(|&&item| self.trails.to(item) == trail);
-        let path = explorer.path_to(*on_trail.unwrap_or(&items.samples[0]));
-        let holder = explorer.field_on(&path);
+        let (holder, path) = explorer.holder(*on_trail.unwrap_or(&items.samples[0]), names::simple);
         let mut also_held_by =
             if lot.is_shared { self.other_holders(trail, &items.samples) } else { Vec::new() };
         also_held_by.retain(|other| *other != holder);
         Some(Suspect {
+            remark: (holder == FINALIZER_QUEUE).then(|| explorer.finalizer_remark()),
             holder,
             class: names::full(class),
             instances: items.count,
             other_instances: items.others,
             retained_bytes: lot.bytes,
             path: explorer.steps(&path),
-            mostly: if lot.linked == Some(class.id) {
+            mostly: if lot.linked.iter().any(|&it| self.namesakes[it.index()].id == class.id) {
                 Vec::new()
             } else {
                 self.inner_fields(items.samples)
@@ -338,7 +352,7 @@ impl<'a> Search<'a> {
             let Some((_, field, held)) = most.filter(|most| most.0 > bytes(&samples) / 2) else {
                 break;
             };
-            let Some((class, items)) = self.main_items(&held, None) else { break };
+            let Some((class, items)) = self.main_items(&held, &[]) else { break };
             if self.is_plumbing(&self.entry(items.samples[0])) {
                 fields
                     .push(format!("{field} ({})", names::simple(cx.heap.object(held[0]).class())));
@@ -381,6 +395,6 @@ impl<'a> Search<'a> {
         let paths = paths.filter(|path| {
             path.links.iter().filter(|link| class(link.to) == class(*samples[0])).count() == 1
         });
-        paths.map(|path| explorer.field_on(&path)).unique().collect()
+        paths.map(|path| explorer.field_on(&path, names::simple)).unique().collect()
     }
 }

@@ -75,6 +75,19 @@ impl<'a> Explorer<'a> {
         Some(self.thread(self.cx.heap.object(stack.thread), Some(stack)))
     }
 
+    pub(super) fn finalizer_remark(&self) -> String {
+        let heap = self.cx.heap;
+        let frames = heap.stacks.iter().flat_map(|stack| &stack.frames);
+        let stuck = frames
+            .filter(|frame| *frame.method == *"finalize")
+            .map(|frame| format!(", and is in {}", names::frame(heap, frame)))
+            .next();
+        format!(
+            "These objects are dead, but stay until one thread has called finalize() on each. It has fallen behind{}.",
+            stuck.unwrap_or_default()
+        )
+    }
+
     fn thread(&self, thread: Object<'a>, stack: Option<&Stack>) -> ThreadView {
         let heap = self.cx.heap;
         let loader = thread.get(THREAD, "contextClassLoader").map(|loader| loader.node);

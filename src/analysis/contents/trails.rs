@@ -4,17 +4,18 @@ use super::Explorer;
 use crate::analysis::describe::{Step, names};
 use crate::analysis::link::{Anchor, Link, Source};
 use crate::analysis::pins::Path;
-use crate::graph::{Node, Slot};
-use crate::heap::ClassId;
+use crate::graph::{Form, Node, Slot};
+use crate::heap::{Class, ClassId, Object};
 use crate::java::Role;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
+pub const FINALIZER_QUEUE: &str = "the finalizer queue";
 /// Past this many fields, trails are not told apart.
-const MOST_FIELDS: u32 = 12;
+const MOST_FIELDS: usize = 12;
 
-/// The same for objects reached by the same fields, whatever collections or threads lie between.
+/// The same for objects reached by the same fields, whatever collections, threads or repeats lie between.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Trail(u32);
 
@@ -24,13 +25,19 @@ pub struct Trails<'a> {
     known: Vec<u32>,
     /// By the trail before, or 0, and the class and slot or the holder that come next.
     numbers: FxHashMap<(u32, Cow<'a, str>, Slot), u32>,
-    lengths: Vec<u32>,
+    /// By trail: the one before it, and its last field.
+    fields: Vec<(u32, &'a str, Slot)>,
 }
 
 impl<'a> Trails<'a> {
     pub fn new(explorer: &'a Explorer<'a>) -> Trails<'a> {
         let known = vec![0; explorer.cx.heap.graph.len()];
-        Trails { explorer, known, numbers: FxHashMap::default(), lengths: vec![0] }
+        Trails {
+            explorer,
+            known,
+            numbers: FxHashMap::default(),
+            fields: vec![(0, "", Slot::EXTRA)],
+        }
     }
 
     pub fn to(&mut self, mut node: Node) -> Trail {
@@ -90,16 +97,22 @@ impl<'a> Trails<'a> {
         let cx = self.explorer.cx;
         let Source::Field(from, slot) = link.source else { return trail };
         let class = cx.heap.object(from).class();
+        let earlier = std::iter::successors(Some(self.fields[trail as usize]), |it| {
+            (it.0 != 0).then(|| self.fields[it.0 as usize])
+        });
         let adds_nothing = cx.roles.of_class(class.id).is_container()
             || class.id == cx.heap.object(link.to).class().id
-            || self.lengths[trail as usize] == MOST_FIELDS;
+            || earlier
+                .enumerate()
+                .any(|(len, it)| len == MOST_FIELDS || (it.1, it.2) == (&class.name, slot));
         if adds_nothing { trail } else { self.number(trail, Cow::Borrowed(&class.name), slot) }
     }
 
     fn number(&mut self, before: u32, name: Cow<'a, str>, slot: Slot) -> u32 {
+        let class = if let Cow::Borrowed(class) = name { class } else { "" };
         *self.numbers.entry((before, name, slot)).or_insert_with(|| {
-            self.lengths.push(self.lengths[before as usize] + 1);
-            self.lengths.len() as u32 - 1
+            self.fields.push((before, class, slot));
+            self.fields.len() as u32 - 1
         })
     }
 }
@@ -135,8 +148,15 @@ impl Explorer<'_> {
         self.describer.steps(path, None)
     }
 
-    /// The field that a path is known by: its last that is not the JDK's or a linked structure's own.
-    pub(super) fn field_on(&self, path: &Path) -> String {
+    /// The field that an object is known by, and the path to it.
+    pub(super) fn holder(&self, node: Node, spell: fn(&Class) -> String) -> (String, Path) {
+        let path = self.path_to(node);
+        let is_dying = path.links.is_empty() && self.cx.heap.mirrored(node).is_none();
+        (if is_dying { FINALIZER_QUEUE.into() } else { self.field_on(&path, spell) }, path)
+    }
+
+    /// A path's last field that is not the JDK's or a linked structure's own, if it has one.
+    pub(super) fn field_on(&self, path: &Path, spell: fn(&Class) -> String) -> String {
         let (cx, describer) = (self.cx, &self.describer);
         let Some(&first) = path.links.first() else { return "the JVM".into() };
         let class = |node| cx.heap.object(node).class().id;
@@ -149,18 +169,32 @@ impl Explorer<'_> {
                     cx.roles.of(from) == Role::Mirror || class(from) != class(link.to)
                 })
         });
-        match (once.last(), cx.anchor(first)) {
-            (Some(&(link, _)), _) => describer.field(link, names::simple),
-            (None, Some(Anchor::ThreadLocal(_))) => {
-                format!("thread-local {}", describer.field_to_release(first))
+        let owns_collection = |link: &&Link| {
+            link.from().is_some_and(|from| cx.roles.of(from) == Role::Plain)
+                && cx.roles.of(link.to).is_collection()
+                && cx.heap.graph.entry(link.to).form != Form::Blob
+        };
+        match (once.last(), cx.anchor(first), path.links.iter().find(owns_collection)) {
+            (_, None, _) => FINALIZER_QUEUE.into(),
+            (Some(&(link, _)), ..)
+            | (None, Some(Anchor::Thread(_) | Anchor::Native(_)), Some(&link)) => {
+                describer.field(link, spell)
             }
-            (None, Some(Anchor::Thread(thread))) if first.from().is_none() => {
-                let variable = describer
-                    .first_step(first)
-                    .map(|step| step.trim_matches(['<', '>']).to_owned());
-                variable.unwrap_or_else(|| describer.thread(thread))
+            (None, Some(Anchor::ThreadLocal(_)), _) => {
+                self.thread_local(describer.key_of(first), spell)
             }
-            (None, _) => describer.field(first, names::simple),
+            (None, Some(Anchor::Thread(thread)), None) if first.from().is_none() => {
+                let step = describer.first_step(first).unwrap_or_else(|| describer.thread(thread));
+                step.trim_matches(['<', '>']).split(", line ").next().unwrap_or_default().into()
+            }
+            (None, ..) => describer.field(first, spell),
         }
+    }
+
+    pub(super) fn thread_local(&self, key: Option<Object>, spell: fn(&Class) -> String) -> String {
+        let field = key
+            .and_then(|key| self.describer.owning_field(key))
+            .map(|(class, name)| format!("{}.{name}", spell(class)));
+        format!("thread-local {}", field.unwrap_or_else(|| self.describer.name_of_key(key)))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Explorer;
 use super::trails::{Trail, Trails};
+use crate::analysis::describe::names;
 use crate::graph::{Bitmap, Node};
 use crate::hprof::HeapRecord;
 use crate::java::Role;
@@ -128,7 +129,7 @@ impl<'a> Explorer<'a> {
         let total = sums.values().map(|sum| sum.0).sum();
         let mut fields = FxHashMap::<String, (u64, u64, Node)>::default();
         for (bytes, instances, node) in sums.into_values().k_largest(MOST_TRAILS) {
-            let sum = fields.entry(self.field_on(&self.path_to(node))).or_insert((0, 0, node));
+            let sum = fields.entry(self.holder(node, names::simple).0).or_insert((0, 0, node));
             (sum.0, sum.1) = (sum.0 + bytes, sum.1 + instances);
         }
         let describe = |(holder, (bytes, instances, node))| Wasted {

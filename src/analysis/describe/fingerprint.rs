@@ -92,7 +92,7 @@ pub fn stable_name(class: &Class) -> String {
 }
 
 /// Drops each word that has a digit in it: a counter, a port, a hash.
-pub fn without_numbers(name: &str) -> String {
+fn without_numbers(name: &str) -> String {
     let words = name.split(|c: char| !c.is_alphanumeric());
     let stem = |word: &'_ str| {
         let is_hash = word.contains(|c: char| c.is_ascii_digit())

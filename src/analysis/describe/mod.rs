@@ -4,7 +4,7 @@ mod fingerprint;
 pub mod names;
 mod steps;
 
-pub use fingerprint::{stable_name, without_numbers};
+pub use fingerprint::stable_name;
 pub use steps::Step;
 
 use super::LeakOptions;

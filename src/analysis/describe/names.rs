@@ -27,6 +27,11 @@ pub fn full(class: &Class) -> String {
     }
 }
 
+/// A class's name as it would be in another dump.
+pub fn lasting(class: &Class) -> String {
+    super::stable_name(class) + if class.is_lambda() { "Lambda" } else { "" }
+}
+
 /// The name without its package.
 pub fn simple(class: &Class) -> String {
     let name = full(class);

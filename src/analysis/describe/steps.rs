@@ -61,13 +61,18 @@ impl Describer<'_> {
                 from.filter(|from| index > 0 && self.cx.roles.of(from.node).is_container());
             if let Some((_, left_out)) = path.gap.filter(|gap| gap.0 == index) {
                 // A run that goes on across the gap is one run, and a collection is one step.
-                let (before, after) = (path.links[index - 1], link);
+                let before = path.links[index - 1];
                 match (inside, self.field(before, names::simple)) {
                     (Some(_), _)
                         if before
                             .from()
                             .is_some_and(|from| self.cx.roles.of(from).is_container()) => {}
-                    (_, field) if field == self.field(after, names::simple) => {
+                    (_, field)
+                        if path.links[index - 2..]
+                            .iter()
+                            .take(4)
+                            .all(|&it| self.field(it, names::simple) == field) =>
+                    {
                         add(field, before.to, left_out, false)
                     }
                     _ => add("…".into(), from.map_or(link.to, |from| from.node), left_out, false),
@@ -86,12 +91,9 @@ impl Describer<'_> {
                 level = Level::default();
                 add(self.field(link, names::simple), link.to, 1, release);
             } else if let (Some(from), Some(last)) = (inside, drafts.last_mut()) {
-                last.via.push_str(&self.subscript(
-                    link,
-                    from,
-                    index + 1 == path.links.len(),
-                    &mut level,
-                ));
+                let subscript =
+                    self.subscript(link, from, index + 1 == path.links.len(), &mut level);
+                last.via.push_str(if last.via == "…" { "" } else { &subscript });
                 (last.to, last.release) = (link.to, last.release | release);
             }
         }

@@ -1,6 +1,7 @@
 //! Each test builds a heap, writes it as HPROF, and analyses that.
 
 mod containers;
+mod contents;
 mod oracle;
 mod pins;
 mod verdicts;

@@ -17,7 +17,7 @@ fn solve(
     let graph = Graph::new(pages.finish(), vec![Shape::default()]);
     let mut paths = ShortestPaths::new(&graph);
     let seeds = roots.nodes.iter().copied().chain(roots.edges.iter().map(|edge| edge.1));
-    paths.grow(&graph, seeds.filter(|&seed| paths.seed(seed)).collect());
+    paths.grow(&graph, seeds.filter(|&seed| paths.seed(seed)).collect(), &[]);
     let tree = Dominators::new(&graph, roots, paths.take_shared(), |entry| size(entry.node), || {})
         .unwrap();
     (graph, tree)

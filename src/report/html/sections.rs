@@ -238,7 +238,8 @@ impl Summary {
         let tiles = packages.iter().map(|(name, classes)| group(name, classes.iter().map(class)));
         let tiles = largest(tiles.chain([leaf("smaller classes".into(), rest)]));
         sections.push(Section::Treemap { title: "Retained memory, by package and class", tiles });
-        sections.extend(self.consumer_grids().map(table));
+        sections
+            .extend(self.unreachable_grid().into_iter().chain(self.consumer_grids()).map(table));
         sections.extend(self.waste_grids().into_iter().map(|waste| table(waste.0)));
         sections.extend([self.leaks.generations(), table(self.leaks.loader_grid())]);
         sections.extend(self.dump.notes.iter().cloned().map(remark));

@@ -50,8 +50,18 @@ impl Diff {
         let most = most.map_or(String::new(), |it| {
             format!(" {} grew by {}.", it.holder, bytes(it.growth_bytes as u64))
         });
-        let size =
-            format!("Reachable heap: {old} to {new} ({}).{most}", signed(self.growth_bytes, bytes));
+        let unreachable = match self.unreachable_growth() {
+            more if more > self.growth_bytes.max(1 << 20) => format!(
+                " Unreachable objects grew by {}: {}.",
+                bytes(more as u64),
+                super::summary::unreachable_cause(self.new.threads_without_stacks)
+            ),
+            _ => String::new(),
+        };
+        let size = format!(
+            "Reachable heap: {old} to {new} ({}).{most}{unreachable}",
+            signed(self.growth_bytes, bytes)
+        );
         let leaked = format!(
             "Leaked class loaders: {} to {}",
             self.old.leaked_loaders, self.new.leaked_loaders

@@ -16,6 +16,6 @@ mod summary;
 mod threads;
 
 pub(super) use findings::{blocks, which};
-pub(super) use page::{BAD, GOOD, bytes, count, incomplete, plain};
+pub(super) use page::{BAD, GOOD, bytes, count, incomplete, is_jdk_name, plain};
 pub use page::{TextOptions, escape};
 pub(super) use path::spell;

@@ -185,6 +185,10 @@ pub fn signed(value: i64, spell: fn(u64) -> String) -> String {
     format!("{}{}", if value < 0 { '-' } else { '+' }, spell(value.unsigned_abs()))
 }
 
+pub fn is_jdk_name(name: &str) -> bool {
+    ["java.", "javax.", "jdk.", "sun."].iter().any(|start| name.starts_with(start))
+}
+
 /// `1,912`.
 pub fn number(value: usize) -> String {
     let digits = value.to_string();

@@ -2,7 +2,7 @@
 
 use super::findings::blocks;
 use super::page::{
-    BAD, FAINT, GOOD, PLAIN, Page, STRONG, TextOptions, WARNING, bytes, count, number,
+    BAD, FAINT, GOOD, PLAIN, Page, STRONG, TextOptions, WARNING, bytes, count, is_jdk_name, number,
 };
 use crate::analysis::contents::{Runaway, Suspect};
 use crate::report::Summary;
@@ -27,9 +27,10 @@ impl Summary {
             suspect.write_details(page, 3)?;
         }
         page.rest(self.suspects.len(), MOST_SUSPECTS)?;
-        for (grid, most) in self.consumer_grids().iter().zip(MOST_ROWS) {
+        let unreachable = self.unreachable_grid().into_iter().zip([MOST_ROWS[1]]);
+        for (grid, most) in unreachable.chain(self.consumer_grids().into_iter().zip(MOST_ROWS)) {
             page.heading(grid.title)?;
-            page.grid(grid, most)?;
+            page.grid(&grid, most)?;
         }
         for (grid, total) in self.waste_grids() {
             page.heading(&format!("{} waste {}", grid.title, bytes(total)))?;
@@ -55,10 +56,7 @@ impl Summary {
     pub(in crate::report) fn alarms(&self) -> Vec<(Style, String)> {
         let thread = self.out_of_memory.iter().map(|thread| {
             let frames = thread.stack.get(1..).unwrap_or_default();
-            let is_jdk = |frame: &&String| {
-                ["java.", "javax.", "jdk.", "sun."].iter().any(|start| frame.starts_with(start))
-            };
-            let place = frames.iter().find(|frame| !is_jdk(frame)).or(frames.first());
+            let place = frames.iter().find(|frame| !is_jdk_name(frame)).or(frames.first());
             let place = place.map_or(String::new(), |frame| format!(" in {frame}"));
             (BAD, format!("Thread \"{}\" ran out of memory{place}.", thread.name))
         });
@@ -71,7 +69,8 @@ impl Summary {
                 + " See `leakpin leaks`.";
         }
         let no_suspect = self.suspects.is_empty().then(|| match self.dump.damage {
-            Some(_) => (WARNING, "No suspect in the part that was read.".into()),
+            Some(_) => (WARNING, "No suspect in the part that was read. Objects whose holders are in the lost part count as unreachable.".into()),
+None if self.is_mostly_unreachable() => (WARNING, format!("No suspect, but most of the heap is unreachable: {}.", unreachable_cause(self.threads_without_stacks))),
             None if self.out_of_memory.is_some() => {
                 (WARNING, "No one holder has much of the heap. The heap may be too small, or Metaspace or one huge allocation failed.".into())
             }
@@ -100,6 +99,16 @@ impl Summary {
     }
 }
 
+pub fn unreachable_cause(threads_without_stacks: usize) -> String {
+    match threads_without_stacks {
+        0 => "garbage, or what soft and weak references keep".into(),
+        threads => format!(
+            "the dump omits the variables of {}, which JDK 25 would show",
+            count(threads, "parked virtual thread")
+        ),
+    }
+}
+
 impl Suspect {
     pub(in crate::report) fn write_details(
         &self,
@@ -110,6 +119,7 @@ impl Suspect {
         let lists = [
             ("Mostly through", self.mostly.join(" → ")),
             ("Also held by", self.also_held_by.join(", ")),
+            ("Why", self.remark.clone().unwrap_or_default()),
         ];
         let mut lists = lists.iter().filter(|list| !list.1.is_empty());
         lists.try_for_each(|(label, text)| {

@@ -283,6 +283,6 @@ impl<'a> Explorer<'a> {
     }
 
     fn held_path(&self, path: &Path, count: u64) -> HeldPath {
-        HeldPath { holder: self.field_on(path), count, path: self.steps(path) }
+        HeldPath { holder: self.field_on(path, names::simple), count, path: self.steps(path) }
     }
 }

@@ -3,7 +3,7 @@
 use super::MOST_LISTED;
 use crate::analysis::contents::Explorer;
 use crate::analysis::contents::trails::{Trail, Trails};
-use crate::analysis::describe::Step;
+use crate::analysis::describe::{Step, names};
 use crate::analysis::link::{Link, Source};
 use crate::analysis::pins::Path;
 use crate::analysis::{LeakError, LeakOptions, leaks_in};
@@ -112,6 +112,11 @@ impl<'a> Explorer<'a> {
             merged.entry(trails.to(node)).or_insert((Reverse(0), node)).0.0 += 1;
         }
         let commonest = merged.into_values().k_smallest(MOST_LISTED);
-        commonest.map(|(Reverse(count), node)| self.held_path(&self.path_to(node), count)).collect()
+        commonest
+            .map(|(Reverse(count), node)| {
+                let (holder, path) = self.holder(node, names::simple);
+                HeldPath { holder, count, path: self.steps(&path) }
+            })
+            .collect()
     }
 }
