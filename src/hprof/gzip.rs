@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub const MAGIC: [u8; 2] = [0x1f, 0x8b];
 const LARGEST_BLOCK: u32 = 16 << 20;
-const CACHED_MEMBERS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
+const CACHED_MEMBERS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
 const SEARCH_BYTES: u64 = 1 << 20;
 
 pub struct Members {

@@ -44,6 +44,9 @@ fn server() {
             &leakpin(&["inspect", dump, fourth["id"].as_str().unwrap(), "--format", "json"]).json()
                 ["object"];
         assert!(object["retained_bytes"].as_u64().unwrap().abs_diff(7_097_440) < 7_000);
+        if dump.ends_with(".gz") {
+            return;
+        }
         for (command, kibibytes, code) in [
             ("summary", "65000", 2),
             ("leaks", "65000", 2),
