@@ -129,7 +129,7 @@ fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster
             .par_iter()
             .map(|pin| describer.pin(pin, loader))
             .collect();
-        pins.sort_by(|a, b| a.order().cmp(&b.order()));
+        pins.sort_by_cached_key(Pin::order);
         LoaderReport {
             id: loader.object.address().to_string(),
             class: loader.object.class().name.to_string(),

@@ -5,7 +5,7 @@ use super::context::Context;
 use super::territory::{Territories, Territory};
 use crate::graph::{Bitmap, Entry, Node, Numbering, spread, zeros};
 use rayon::prelude::*;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
 const UNCLAIMED: u32 = 0;
 const SHARED: u32 = u32::MAX;
@@ -22,7 +22,46 @@ pub struct Owners<'a> {
     territories: &'a Territories,
     not_outside: Numbering,
     /// Who reached each object: a territory's number plus one, or a constant above.
-    claims: Vec<AtomicU32>,
+    claims: Claims,
+}
+
+/// They set the peak of memory, and two bytes each are nearly always enough.
+enum Claims {
+    Narrow(Vec<AtomicU16>),
+    Wide(Vec<AtomicU32>),
+}
+
+impl Claims {
+    fn new(objects: usize, territories: usize) -> Claims {
+        if territories < u16::MAX.into() {
+            Claims::Narrow(zeros(objects))
+        } else {
+            Claims::Wide(zeros(objects))
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> u32 {
+        match self {
+            Claims::Narrow(claims) => Claims::widen(claims[index].load(Relaxed)),
+            Claims::Wide(claims) => claims[index].load(Relaxed),
+        }
+    }
+
+    #[inline(always)]
+    fn update(&self, index: usize, change: impl Fn(u32) -> Option<u32>) -> bool {
+        match self {
+            Claims::Narrow(claims) => claims[index]
+                .fetch_update(Relaxed, Relaxed, |held| Some(change(Claims::widen(held))? as u16))
+                .is_ok(),
+            Claims::Wide(claims) => claims[index].fetch_update(Relaxed, Relaxed, change).is_ok(),
+        }
+    }
+
+    #[inline(always)]
+    fn widen(claim: u16) -> u32 {
+        if claim == SHARED as u16 { SHARED } else { claim.into() }
+    }
 }
 
 #[derive(Default)]
@@ -37,7 +76,12 @@ pub struct Tally {
 impl<'a> Owners<'a> {
     pub fn new(cx: &'a Context<'a>, territories: &'a Territories, outside: &Bitmap) -> Owners<'a> {
         let not_outside = Numbering::new(outside.complement());
-        Owners { cx, territories, claims: zeros(not_outside.len()), not_outside }
+        Owners {
+            cx,
+            territories,
+            claims: Claims::new(not_outside.len(), territories.len()),
+            not_outside,
+        }
     }
 
     /// Claims everything that these objects of stale territories strongly reach.
@@ -67,12 +111,12 @@ impl<'a> Owners<'a> {
             _ if held == claim || held == SHARED => None,
             _ => Some(SHARED),
         };
-        self.claims[index].fetch_update(Relaxed, Relaxed, merge).is_ok()
+        self.claims.update(index, merge)
     }
 
     #[inline(always)]
     fn claim_on(&self, node: Node) -> u32 {
-        self.not_outside.get(node).map_or(UNCLAIMED, |index| self.claims[index].load(Relaxed))
+        self.not_outside.get(node).map_or(UNCLAIMED, |index| self.claims.get(index))
     }
 
     /// An object of a territory is that territory's, whoever reached it.

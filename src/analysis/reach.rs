@@ -94,6 +94,7 @@ impl Reach {
         territories: &Territories,
         wanted: impl Fn(Territory, Link) -> bool,
     ) -> Vec<Vec<Link>> {
+        cx.index_referrers().prepare(&cx.heap.graph, self.entered.iter());
         let mut entries = vec![Vec::new(); territories.len()];
         for (territory, target) in self.targets(cx, territories) {
             self.incoming(cx, target, |link| {

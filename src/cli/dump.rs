@@ -61,7 +61,10 @@ impl Reading {
         self.file(path, |file, progress| {
             let heap = file.load()?;
             progress.say("Analysing");
-            analyse(&heap)
+            let result = analyse(&heap);
+            // The report need not wait for this.
+            std::thread::spawn(move || drop(heap));
+            result
         })
     }
 }

@@ -4,6 +4,7 @@
 //! minority. A block's own edges are found, and its table built, when it is first asked about.
 
 use super::{Graph, Node};
+use itertools::Itertools;
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -91,6 +92,13 @@ impl Referrers {
         let block = self.blocks[index as usize].get_or_init(|| self.build(graph, index));
         let position = (node.0 % BLOCK_NODES) as usize;
         &block.sources[block.starts[position] as usize..block.starts[position + 1] as usize]
+    }
+
+    /// Builds the blocks of these ascending nodes now, on all cores.
+    pub fn prepare(&self, graph: &Graph, nodes: impl Iterator<Item = Node>) {
+        let one_each: Vec<Node> =
+            nodes.dedup_by(|a, b| a.0 >> BLOCK_SHIFT == b.0 >> BLOCK_SHIFT).collect();
+        one_each.into_par_iter().for_each(|node| _ = self.of(graph, node));
     }
 
     fn build(&self, graph: &Graph, index: u32) -> Block {

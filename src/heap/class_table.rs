@@ -49,6 +49,13 @@ impl ClassTable {
         self.layouts.get(&class)
     }
 
+    /// Makes room for so many classes in all.
+    pub fn expect(&mut self, classes: usize) {
+        self.dumps.reserve(classes.saturating_sub(self.dumps.len()));
+        self.positions.reserve(classes.saturating_sub(self.positions.len()));
+        self.layouts.reserve(classes.saturating_sub(self.layouts.len()));
+    }
+
     pub fn len(&self) -> usize {
         self.dumps.len()
     }

@@ -51,18 +51,24 @@ pub struct Drafter {
 }
 
 impl Drafter {
-    pub fn draft(&mut self, chunk: Chunk, table: &ClassTable) -> (Drafted, Notes) {
+    pub fn draft(&mut self, chunk: Chunk, table: &ClassTable, span: Span) -> (Drafted, Notes) {
         // With the id size a constant, the hot loop has no branch on it.
         match table.ids {
-            IdSize::Four => self.draft_with(chunk, IdSize::Four, table),
-            IdSize::Eight => self.draft_with(chunk, IdSize::Eight, table),
+            IdSize::Four => self.draft_with(chunk, IdSize::Four, table, span),
+            IdSize::Eight => self.draft_with(chunk, IdSize::Eight, table, span),
         }
     }
 
     #[inline(always)]
-    fn draft_with(&mut self, chunk: Chunk, ids: IdSize, table: &ClassTable) -> (Drafted, Notes) {
+    fn draft_with(
+        &mut self,
+        chunk: Chunk,
+        ids: IdSize,
+        table: &ClassTable,
+        mut span: Span,
+    ) -> (Drafted, Notes) {
         let (mut classes, mut roots, mut damage, mut missing_class) = (vec![], vec![], None, None);
-        let (mut span, mut survey) = (Span::new(chunk), index::Survey::default());
+        let mut survey = index::Survey::default();
         let (mut objects, mut previous) = (0, Address(0));
         let broken = Walker::new(chunk, ids).for_each(
             #[inline(always)]

@@ -1,9 +1,10 @@
 //! Builds a [`Heap`] in one pass over the file: draft each chunk, index the addresses, resolve.
 
+use super::class_table::ClassTable;
 use super::draft::{Drafted, Drafter};
 use super::index::AddressIndex;
 use super::pass::{Pass, Progress, Stage};
-use super::store::{Span, Store};
+use super::store::{Span, Store, bookmark_spacing};
 use super::{Facts, Heap, implicit, memory, roots, size};
 use crate::graph::{Graph, PageWriter};
 use crate::hprof::{Chunk, Flaw, ReadError, Source};
@@ -17,7 +18,10 @@ const LONGEST_VERSION: usize = 40;
 fn draft_all(source: &Source, progress: Progress) -> Result<(Pass, Vec<Drafted>), ReadError> {
     let (mut all, mut objects, mut bytes) = (Vec::new(), 0, 0);
     let budget = memory::Budget::default();
-    let mut pass = Pass::run(source, progress, Drafter::draft, |drafted: Drafted| {
+    let draft = |drafter: &mut Drafter, chunk: Chunk, table: &ClassTable| {
+        drafter.draft(chunk, table, Span::new(chunk, bookmark_spacing(source)))
+    };
+    let mut pass = Pass::run(source, progress, draft, |drafted: Drafted| {
         objects += u64::from(drafted.draft.objects);
         bytes += drafted.draft.bytes();
         if objects > MOST_OBJECTS {
@@ -32,7 +36,7 @@ fn draft_all(source: &Source, progress: Progress) -> Result<(Pass, Vec<Drafted>)
         let Span { offset, loaded, end, .. } = drafted.span;
         let bytes = source.read_vec(offset, loaded)?;
         let notes;
-        (*drafted, notes) = drafter.draft(Chunk { offset, bytes: &bytes, end }, &pass.table);
+        (*drafted, notes) = draft(drafter, Chunk { offset, bytes: &bytes, end }, &pass.table);
         Ok(notes.damage.or(drafted.missing_class.clone()))
     });
     let late = again.collect::<Result<Vec<_>, ReadError>>()?;

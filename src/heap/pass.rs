@@ -67,6 +67,7 @@ impl Pass {
                 roots.append(&mut notes.roots);
                 take(result)?;
             }
+            table.expect(if classes.is_empty() { 0 } else { symbols.loaded.len() });
             table.add(classes)?;
             progress(Stage::Reading { done: scanner.position(), total: source.len() });
         }

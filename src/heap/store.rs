@@ -5,7 +5,10 @@ use crate::hprof::{Chunk, HeapRecord, ReadError, Source, Walker};
 use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
 
-const BYTES_PER_BOOKMARK: u64 = 2048;
+/// The bytes between bookmarks. Closer ones make reads quicker, and a small file can afford them.
+pub fn bookmark_spacing(source: &Source) -> u64 {
+    if source.len() < 512 << 20 { 512 } else { 2048 }
+}
 
 /// Where one chunk's objects are in the file.
 pub struct Span {
@@ -18,21 +21,31 @@ pub struct Span {
     /// An object's number and offset, both counted from the chunk's start.
     bookmarks: Vec<(u32, u32)>,
     next_bookmark: u64,
+    spacing: u64,
 }
 
 impl Span {
-    pub fn new(chunk: Chunk) -> Span {
+    pub fn new(chunk: Chunk, spacing: u64) -> Span {
         let Chunk { offset, bytes, end } = chunk;
         let loaded = bytes.len() as u64;
-        let bookmarks = Vec::with_capacity((loaded.min(2 << 20) / BYTES_PER_BOOKMARK) as usize + 1);
-        Span { first: 0, objects: 0, offset, loaded, end, bookmarks, next_bookmark: offset }
+        let bookmarks = Vec::with_capacity((loaded.min(2 << 20) / spacing) as usize + 1);
+        Span {
+            first: 0,
+            objects: 0,
+            offset,
+            loaded,
+            end,
+            bookmarks,
+            next_bookmark: offset,
+            spacing,
+        }
     }
 
     #[inline(always)]
     pub fn mark(&mut self, object: u32, offset: u64) {
         if offset >= self.next_bookmark {
             self.bookmarks.push((object, (offset - self.offset) as u32));
-            self.next_bookmark = offset + BYTES_PER_BOOKMARK;
+            self.next_bookmark = offset + self.spacing;
         }
     }
 }
@@ -61,7 +74,7 @@ impl Store {
         let (marked, offset) = span.bookmarks[bookmark];
         let offset = span.offset + u64::from(offset);
         // The record starts within one bookmark's distance, and is nearly always small.
-        let mut len = BYTES_PER_BOOKMARK + 512;
+        let mut len = span.spacing + 256;
         loop {
             let bytes = self.bytes(offset, len.min(span.end - offset))?;
             let chunk = Chunk { offset, bytes: &bytes, end: span.end };

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub const MAGIC: [u8; 2] = [0x1f, 0x8b];
 const LARGEST_BLOCK: u32 = 16 << 20;
-const CACHED_MEMBERS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
+const CACHED_MEMBERS: NonZeroUsize = NonZeroUsize::new(32).unwrap();
 const SEARCH_BYTES: u64 = 1 << 20;
 
 pub struct Members {
@@ -77,12 +77,17 @@ impl Members {
             pieces.push((next - 1, offset, piece));
             (offset, buffer) = (offset + len, rest);
         }
+        let is_scan = pieces.len() > 1;
         pieces.into_par_iter().try_for_each(|(member, offset, piece)| {
             if piece.len() == self.size(member) {
                 return self.inflate(member, piece);
             }
             let skipped = (offset - self.boundaries[member].inflated) as usize;
             piece.copy_from_slice(&self.cached(member)?[skipped..][..piece.len()]);
+            // A scan does not come back to a member that it has finished.
+            if is_scan && skipped + piece.len() == self.size(member) {
+                self.cache.lock().unwrap_or_else(PoisonError::into_inner).pop(&member);
+            }
             Ok(())
         })
     }

@@ -5,7 +5,6 @@ use super::locations::{code_source, url_path};
 use super::{Lifecycle, Role, Roles};
 use crate::graph::Node;
 use crate::heap::{Class, Heap, Object};
-use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -45,11 +44,13 @@ impl<'h> Loaders<'h> {
             }
         };
         let mut all: Vec<Loader> = nodes.par_iter().map(read).collect();
-        for class in heap.classes().iter().sorted_by_key(|class| std::cmp::Reverse(class.serial)) {
+        for class in heap.classes() {
             if let Some(&position) = class.loader.and_then(|loader| positions.get(&loader)) {
                 all[position].classes.push(class);
             }
         }
+        all.par_iter_mut()
+            .for_each(|loader| loader.classes.sort_by_key(|class| std::cmp::Reverse(class.serial)));
         Loaders { all, positions }
     }
 

@@ -82,8 +82,13 @@ pub struct Origin {
 }
 
 impl Pin {
-    pub(crate) fn order(&self) -> impl Ord {
-        (self.evidence, self.kind, &self.fingerprint, super::stale::natural_order(&self.holder))
+    pub(crate) fn order(&self) -> impl Ord + use<> {
+        (
+            self.evidence,
+            self.kind,
+            self.fingerprint.clone(),
+            super::stale::natural_order(&self.holder),
+        )
     }
 }
 

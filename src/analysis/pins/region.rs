@@ -113,7 +113,12 @@ impl<'a> Region<'a> {
         closure.anchors.clear();
         let mut budget = FIRST_BUDGET;
         loop {
-            closure.grow(cx, reach, budget);
+            let is_most_of_heap = budget > FIRST_BUDGET && budget > cx.heap.graph.len() / 8;
+            let prepare = || {
+                is_most_of_heap
+                    .then(|| cx.index_referrers().prepare(&cx.heap.graph, reach.outside.iter()))
+            };
+            rayon::join(|| closure.grow(cx, reach, budget), prepare);
             budget = budget.saturating_mul(8);
             // A narrow search is going along a chain, whose far end it will need.
             if closure.open.is_empty()
@@ -383,16 +388,20 @@ impl<'a> Region<'a> {
     fn summit(&self, node: Node) -> (usize, Node) {
         let mut summits = self.summits.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut walked, mut at) = (Vec::new(), node);
-        while self.parent(at) < ANCHORED && !summits.contains_key(&at) {
+        // About one node in 256, however they are numbered.
+        let is_remembered = |node: Node| node.0.wrapping_mul(0x9E37_79B9) >> 24 == 0;
+        while let Some(parent) = Some(self.parent(at)).filter(|&parent| parent < ANCHORED)
+            && !(is_remembered(at) && summits.contains_key(&at))
+        {
             walked.push(at);
-            at = self.parent(at);
+            at = parent;
         }
         let (mut depth, mut summit) = summits.get(&at).copied().unwrap_or((0, at));
         for node in walked.into_iter().rev() {
             depth += 1;
             if depth <= Path::KEPT {
                 summit = node;
-            } else if depth % 256 == 0 {
+            } else if is_remembered(node) {
                 summits.insert(node, (depth, summit));
             }
         }
