@@ -30,13 +30,14 @@ pub const EXTREMES: [(&str, u32, &str); 7] = [
 fn home(release: u32) -> String {
     let homes =
         std::env::var_os("LEAKPIN_JDKS").expect("LEAKPIN_JDKS lists the homes of JDK 8 and 25");
-    let version = if release == 8 {
-        "JAVA_VERSION=\"1.8".into()
-    } else {
-        format!("JAVA_VERSION=\"{release}")
-    };
+    let version = format!("version \"{}{release}", if release == 8 { "1." } else { "" });
     let is_it = |home: &std::path::PathBuf| {
-        std::fs::read_to_string(home.join("release")).is_ok_and(|it| it.contains(&version))
+        let banner = std::process::Command::new(home.join("bin/java"))
+            .arg("-version")
+            .output()
+            .unwrap()
+            .stderr;
+        String::from_utf8_lossy(&banner).contains(&version)
     };
     std::env::split_paths(&homes).find(is_it).expect("JDK 8 and 25").to_str().unwrap().into()
 }
