@@ -217,3 +217,30 @@ fn dot_marks_the_links_to_cut() {
         items(&json(&["loaders", TOMCAT])["loaders"]).count()
     );
 }
+
+/// Later releases may add keys, and must keep every one that was stored.
+#[test]
+fn stored_reports_open_whole() {
+    fn keeps(stored: &Value, read: &Value) -> bool {
+        match (stored, read) {
+            (Value::Object(stored), _) => {
+                stored.iter().all(|(key, value)| keeps(value, &read[key]))
+            }
+            (Value::Array(stored), Value::Array(read)) => {
+                stored.len() == read.len() && stored.iter().zip(read).all(|it| keeps(it.0, it.1))
+            }
+            _ => stored == read,
+        }
+    }
+    fn check<T: serde::Serialize + serde::de::DeserializeOwned>(name: &str) {
+        let text = std::fs::read_to_string(format!("tests/fixtures/stored/{name}-1.json")).unwrap();
+        let read = serde_json::to_value(serde_json::from_str::<T>(&text).unwrap()).unwrap();
+        assert!(keeps(&serde_json::from_str(&text).unwrap(), &read), "{name}");
+    }
+    check::<leakpin::Summary>("summary");
+    check::<leakpin::Histogram>("histogram");
+    check::<leakpin::LoaderTree>("loaders");
+    check::<leakpin::ThreadReport>("threads");
+    check::<leakpin::Inspection>("inspect");
+    check::<leakpin::Diff>("diff");
+}

@@ -221,7 +221,7 @@ fn redacted(sample: &str) -> Vec<u8> {
 }
 
 #[test]
-fn a_redacted_dump_gives_the_same_pins_or_says_that_it_cannot_tell() {
+fn a_redacted_dump_gives_the_same_pins() {
     let kinds = |dump: &str| {
         leaked(&leakpin(&["leaks", dump, "--format", "json"]).json())
             .into_iter()
@@ -236,9 +236,6 @@ fn a_redacted_dump_gives_the_same_pins_or_says_that_it_cannot_tell() {
             leakpin(&["summary", &dump, "--waste"]).stdout.contains("Duplicate strings waste 0 B")
         );
     }
-    // Only their names and paths showed that these are two apps.
     let (_folder, dump) = scratch("heap.hprof", redacted(CLEAN));
-    let run = leakpin(&["leaks", &dump, "--check"]);
-    assert!(run.code == 0 || (run.code == 3 && run.stderr.contains("--stale")), "{}", run.stdout);
-    assert_eq!(leakpin(&["leaks", &dump, "--check", "--live", "*"]).code, 0);
+    assert_eq!(leakpin(&["leaks", &dump, "--check"]).code, 0);
 }

@@ -38,3 +38,19 @@ fn a_field_within_itself_is_counted_once() {
         (160, 144, Some("host.Server.LAST"))
     );
 }
+
+#[test]
+fn classes_with_hashes_in_their_names_are_one_runaway() {
+    let mut jvm = Jvm::new();
+    for number in 1..=1500u32 {
+        jvm.class(jvm.host, &format!("rules.Gen{:08x}", number.wrapping_mul(0x9E37_79B9)), "");
+    }
+    let heap = Heap::from_bytes(jvm.heap.to_hprof()).unwrap();
+    let found =
+        explore_with_leaks(&heap, &LeakOptions::default(), |explorer, _| Ok(explorer.runaways()))
+            .unwrap();
+    assert!(
+        matches!(&found[..], [runaway] if runaway.classes > 1490 && runaway.loader == "host"),
+        "{found:?}"
+    );
+}

@@ -209,3 +209,25 @@ fn loaders_that_are_each_others_parent_do_not_hang() {
     jvm.hold("A", a);
     assert_eq!(jvm.verdicts(), [Leaked]);
 }
+
+#[test]
+fn without_names_loaders_that_look_alike_are_in_doubt_until_the_user_says() {
+    let mut jvm = Jvm::new();
+    for name in ["a", "b"] {
+        let loader = jvm.open_loader(Some(name), &format!("/{name}.jar"), &["x.Main"]);
+        jvm.hold(name, loader);
+    }
+    let mut heap = Heap::from_bytes(jvm.heap.to_hprof()).unwrap();
+    let outcome = |heap: &Heap, live: &[&str]| {
+        let options = LeakOptions {
+            live: live.iter().map(|&it| it.into()).collect(),
+            ..LeakOptions::default()
+        };
+        let leaks = find_leaks(heap, &options).unwrap();
+        assert!(leaks.loaders.iter().all(|loader| loader.verdict == Verdict::Live));
+        leaks.doubt.is_some()
+    };
+    assert!(!outcome(&heap, &[]));
+    heap.facts.is_redacted = true;
+    assert_eq!((outcome(&heap, &[]), outcome(&heap, &["*"])), (true, false));
+}
