@@ -224,7 +224,7 @@ fn without_names_loaders_that_look_alike_are_in_doubt_until_the_user_says() {
             ..LeakOptions::default()
         };
         let leaks = find_leaks(heap, &options).unwrap();
-        assert!(leaks.loaders.iter().all(|loader| loader.verdict == Verdict::Live));
+        assert!(leaks.loaders.iter().all(|loader| loader.verdict == crate::Verdict::Live));
         leaks.doubt.is_some()
     };
     assert!(!outcome(&heap, &[]));
