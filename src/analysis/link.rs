@@ -87,8 +87,12 @@ impl<'h> Context<'h> {
 
     /// The first strong link from one object to another.
     pub fn link_between(&self, from: Node, to: Node) -> Option<Link> {
+        self.first_link(from, to, false)
+    }
+
+    pub fn first_link(&self, from: Node, to: Node, soft: bool) -> Option<Link> {
         let mut first = None;
-        self.links_between(from, to, false, |link| _ = first.get_or_insert(link));
+        self.links_between(from, to, soft, |link| _ = first.get_or_insert(link));
         first
     }
 

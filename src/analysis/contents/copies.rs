@@ -199,10 +199,6 @@ impl<'a> Explorer<'a> {
             .map(|at| loaders.all[at].object.node)
     }
 
-    fn is_stale(&self, loader: Option<Node>) -> bool {
-        loader.and_then(|loader| self.listed(loader)?.territory).is_some()
-    }
-
     fn relation(&self, copies: &[&Class]) -> Relation {
         let loaders: FxHashSet<Option<Node>> = copies.iter().map(|class| class.loader).collect();
         let shadows_ancestor = |&loader: &Option<Node>| {

@@ -53,8 +53,7 @@ impl Explorer<'_> {
                 .filter(|class| class.object.is_some() && !class.is_array())
         };
         let least = LEAST_CLASSES.max(classes().count() / ONE_IN);
-        let is_live =
-            |class: &&Class| class.loader.and_then(|it| self.listed(it)?.territory).is_none();
+        let is_live = |class: &&Class| !self.is_stale(class.loader);
         let mut by_name = FxHashMap::<&str, Vec<&Class>>::default();
         classes()
             .filter(is_live)

@@ -108,6 +108,10 @@ impl<'a> Explorer<'a> {
         self.roster.listing[self.cx.loaders.position(loader)?].map(|at| &self.roster.listed[at])
     }
 
+    fn is_stale(&self, loader: Option<Node>) -> bool {
+        loader.and_then(|loader| self.listed(loader)?.territory).is_some()
+    }
+
     /// A loader's app, which is the same in another dump. `None` is the boot loader.
     pub fn app(&self, loader: Option<Node>) -> &'a str {
         let Some(loader) = loader else { return "boot" };

@@ -101,7 +101,7 @@ impl<'a> Explorer<'a> {
             daemon,
             out_of_memory: stack.is_some_and(|stack| stack.ran_out_of_memory(heap)),
             context_loader: loader.map(|loader| self.loader_name(Some(loader))),
-            context_loader_is_stale: loader.and_then(|it| self.listed(it)?.territory).is_some(),
+            context_loader_is_stale: self.is_stale(loader),
             retained_bytes: self.tree.retained(thread.node),
             stack: frames.map(|frame| names::frame(heap, frame)).collect(),
             thread_locals: self.thread_locals(thread),

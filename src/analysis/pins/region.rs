@@ -368,7 +368,7 @@ impl<'a> Region<'a> {
             .iter()
             .rev()
             .tuple_windows()
-            .filter_map(|(&from, &to)| self.link_between(from, to));
+            .filter_map(|(&from, &to)| self.cx.first_link(from, to, self.reach.soft));
         if self.parent(top) >= ANCHORED {
             return Path {
                 links: self.starts.get(&top).copied().into_iter().chain(links).collect(),
@@ -406,12 +406,6 @@ impl<'a> Region<'a> {
             }
         }
         (depth, summit)
-    }
-
-    fn link_between(&self, from: Node, to: Node) -> Option<Link> {
-        let mut first = None;
-        self.cx.links_between(from, to, self.reach.soft, |link| first = first.or(Some(link)));
-        first
     }
 }
 
