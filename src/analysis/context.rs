@@ -4,6 +4,7 @@ use super::link;
 use crate::graph::{Bitmap, Node, Referrers};
 use crate::heap::{Class, ClassId, Heap};
 use crate::java::{Loaders, Role, Roles, Threads};
+use rayon::prelude::*;
 use std::sync::OnceLock;
 
 pub struct Context<'h> {
@@ -22,10 +23,11 @@ pub struct Context<'h> {
 impl<'h> Context<'h> {
     pub fn new(heap: &'h Heap) -> Context<'h> {
         let roles = Roles::new(heap);
-        let (loaders, threads) = (Loaders::new(heap, &roles), Threads::new(heap, &roles));
+        let (loaders, threads) =
+            rayon::join(|| Loaders::new(heap, &roles), || Threads::new(heap, &roles));
         let mut roots: Vec<(Node, u32)> =
             heap.roots.iter().map(|root| root.object).zip(0..).collect();
-        roots.sort_unstable();
+        roots.par_sort_unstable();
         let is_root = Bitmap::new(heap.graph.len());
         roots.iter().for_each(|root| _ = is_root.insert(root.0));
         let anchoring = heap

@@ -31,6 +31,7 @@ use context::Context;
 use describe::Describer;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use verdict::{Fate, Judged};
 
 /// What a user may tell the analysis. The default suits most dumps.
 #[derive(Default)]
@@ -119,20 +120,21 @@ pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, LeakError
 }
 
 fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster), LeakError> {
-    let judged = verdict::judge(cx, options)?;
-    let describer = Describer::new(cx, options, &judged.roster);
-    let describe = |listed: &stale::Listed| {
+    let Judged { roster, fates, shared_bytes, collection } = verdict::judge(cx, options)?;
+    let describer = Describer::new(cx, options, &roster);
+    // Territories are numbered in the order of the list. A raw pin is freed once it is worded.
+    let mut fates = fates.into_iter();
+    let listed = roster.listed.iter().map(|it| (it, it.territory.and_then(|_| fates.next())));
+    let describe = |(listed, mut fate): (&stale::Listed, Option<Fate>)| {
         let loader = &cx.loaders.all[listed.loader];
-        let fate = listed.territory.map(|territory| &judged.fates[territory.index()]);
-        let mut pins: Vec<Pin> = fate
-            .map_or(&[][..], |fate| &fate.pins)
-            .par_iter()
-            .map(|pin| describer.pin(pin, loader))
-            .collect();
-        pins.sort_by_cached_key(Pin::order);
+        let raw = fate.as_mut().map(|fate| std::mem::take(&mut fate.pins)).unwrap_or_default();
+        let mut pins: Vec<Pin> =
+            raw.into_par_iter().map(|pin| describer.pin(&pin, loader)).collect();
+        pins.par_sort_by_cached_key(Pin::order);
+        let fate = fate.as_ref();
         LoaderReport {
             id: loader.object.address().to_string(),
-            class: loader.object.class().name.to_string(),
+            class: loader.class.name.to_string(),
             name: listed.app.clone(),
             container: loader.lifecycle.container.map(Into::into),
             generation: listed.generation,
@@ -149,14 +151,14 @@ fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster
             identity: fate.and_then(|_| loader.name_and_id()),
         }
     };
-    let leaks = Leaks {
-        loaders: judged.roster.listed.par_iter().map(describe).collect(),
-        loaders_in_all: cx.loaders.all.len(),
-        doubt: (judged.roster.look_alikes > 0).then(|| {
-format!("its strings have been blanked, so {} of its loaders may be old generations or other apps; say which with --stale and --live", judged.roster.look_alikes)
-}),
-shared_bytes: judged.shared_bytes,
-        collection: judged.collection,
-    };
-    Ok((leaks, judged.roster))
+    let loaders = listed.collect::<Vec<_>>().into_par_iter().map(describe).collect();
+    let doubt = (roster.look_alikes > 0).then(|| {
+        format!(
+            "its strings have been blanked, so {} of its loaders may be old generations or other \
+             apps; say which with --stale and --live",
+            roster.look_alikes
+        )
+    });
+    let loaders_in_all = cx.loaders.all.len();
+    Ok((Leaks { loaders, loaders_in_all, doubt, shared_bytes, collection }, roster))
 }

@@ -5,7 +5,10 @@ use super::link::{Link, REFERENCE};
 use super::territory::{Territories, Territory};
 use crate::graph::{Bitmap, Entry, Node, spread};
 use crate::heap::{ClassId, Strength};
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+
+const NODES_PER_TASK: u32 = 1 << 16;
 
 #[derive(Clone)]
 pub struct Reach {
@@ -73,18 +76,9 @@ impl Reach {
     /// Which territories were entered.
     pub fn entered_territories(&self, cx: &Context, territories: &Territories) -> Vec<bool> {
         let mut entered = vec![false; territories.len()];
-        self.targets(cx, territories).for_each(|(territory, _)| entered[territory.index()] = true);
+        targets(cx, territories, self.entered.iter())
+            .for_each(|(territory, _)| entered[territory.index()] = true);
         entered
-    }
-
-    fn targets(
-        &self,
-        cx: &Context,
-        territories: &Territories,
-    ) -> impl Iterator<Item = (Territory, Node)> {
-        self.entered
-            .iter()
-            .filter_map(|node| Some((territories.of(&cx.heap.graph.entry(node))?, node)))
     }
 
     /// For each territory, the links into it from outside that `wanted` accepts.
@@ -92,15 +86,24 @@ impl Reach {
         &self,
         cx: &Context,
         territories: &Territories,
-        wanted: impl Fn(Territory, Link) -> bool,
+        wanted: impl Fn(Territory, Link) -> bool + Sync,
     ) -> Vec<Vec<Link>> {
         cx.index_referrers().prepare(&cx.heap.graph, self.entered.iter());
+        let find = |nodes| {
+            let mut found = Vec::new();
+            for (territory, target) in targets(cx, territories, self.entered.iter_in(nodes)) {
+                self.incoming(cx, target, |link| {
+                    found.extend(wanted(territory, link).then_some((territory, link)))
+                });
+            }
+            found
+        };
+        let found: Vec<_> = cx.heap.graph.par_ranges(NODES_PER_TASK).map(find).collect();
         let mut entries = vec![Vec::new(); territories.len()];
-        for (territory, target) in self.targets(cx, territories) {
-            self.incoming(cx, target, |link| {
-                entries[territory.index()].extend(wanted(territory, link).then_some(link))
-            });
-        }
+        found
+            .into_iter()
+            .flatten()
+            .for_each(|(territory, link)| entries[territory.index()].push(link));
         entries
     }
 
@@ -119,6 +122,14 @@ impl Reach {
             }
         });
     }
+}
+
+fn targets(
+    cx: &Context,
+    territories: &Territories,
+    entered: impl Iterator<Item = Node>,
+) -> impl Iterator<Item = (Territory, Node)> {
+    entered.filter_map(|node| Some((territories.of(&cx.heap.graph.entry(node))?, node)))
 }
 
 pub fn lingering_referent(cx: &Context, entry: &Entry, follow: Follow) -> Option<Node> {

@@ -251,7 +251,7 @@ impl Judge<'_> {
         }
     }
 
-    fn pins(&self, reach: &Reach, wanted: impl Fn(Territory, Link) -> bool) -> Vec<Pins> {
+    fn pins(&self, reach: &Reach, wanted: impl Fn(Territory, Link) -> bool + Sync) -> Vec<Pins> {
         pins::find(
             self.cx,
             self.roster,
@@ -263,7 +263,7 @@ impl Judge<'_> {
     fn pins_if(
         &self,
         reach: &Option<Reach>,
-        wanted: impl Fn(Territory, Link) -> bool,
+        wanted: impl Fn(Territory, Link) -> bool + Sync,
     ) -> Vec<Pins> {
         match reach {
             Some(reach) => self.pins(reach, wanted),

@@ -1,8 +1,11 @@
 //! Sets of nodes, one bit each, that threads can fill together.
 
 use super::Node;
+use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+const WORDS_PER_TASK: usize = 1 << 13;
 
 pub struct Bitmap(Vec<AtomicU64>);
 
@@ -37,20 +40,34 @@ impl Bitmap {
     }
 
     pub fn len(&self) -> u64 {
-        self.0.iter().map(|word| u64::from(word.load(Relaxed).count_ones())).sum()
+        count(&self.0) as u64
     }
 
     /// No other thread may insert meanwhile.
     pub fn add(&self, other: &Bitmap) {
-        self.0.iter().zip(&other.0).for_each(|(word, other)| {
+        self.0.par_iter().zip(&other.0).with_min_len(WORDS_PER_TASK).for_each(|(word, other)| {
             word.store(word.load(Relaxed) | other.load(Relaxed), Relaxed)
         });
     }
 
-    /// Moves the members out, in ascending order.
-    pub fn drain_into(&mut self, nodes: &mut Vec<Node>) {
-        self.iter().for_each(|node| nodes.push(node));
+    pub fn clear(&mut self) {
         self.0.iter_mut().for_each(|word| *word.get_mut() = 0);
+    }
+
+    /// The members, in ascending order.
+    pub fn to_vec(&self) -> Vec<Node> {
+        let tasks = self.0.par_chunks(WORDS_PER_TASK);
+        let counts: Vec<usize> = tasks.clone().map(count).collect();
+        let mut nodes = vec![0; counts.iter().sum()];
+        let mut rest = &mut nodes[..];
+        let parts: Vec<_> =
+            counts.iter().filter_map(|&count| rest.split_off_mut(..count)).collect();
+        tasks.zip(parts).enumerate().for_each(|(task, (words, part))| {
+            let mut places = part.iter_mut();
+            members(words, task * WORDS_PER_TASK)
+                .for_each(|node| _ = places.next().map(|place| *place = node.0));
+        });
+        nodes.into_iter().map(Node).collect()
     }
 
     pub fn subtract(&mut self, other: &Bitmap) {
@@ -72,15 +89,23 @@ impl Bitmap {
 
     /// The members in a range that starts and ends with a word, or with the graph.
     pub fn iter_in(&self, nodes: Range<u32>) -> impl Iterator<Item = Node> {
-        let words = self.0.iter().enumerate().take(nodes.end.div_ceil(64) as usize);
-        words.skip(nodes.start as usize / 64).flat_map(|(index, word)| {
-            let nonzero = |bits: u64| (bits != 0).then_some(bits);
-            std::iter::successors(nonzero(word.load(Relaxed)), move |bits| {
-                nonzero(bits & (bits - 1))
-            })
-            .map(move |bits| Node(index as u32 * 64 + bits.trailing_zeros()))
-        })
+        let end = self.0.len().min(nodes.end.div_ceil(64) as usize);
+        let first = end.min(nodes.start as usize / 64);
+        members(&self.0[first..end], first)
     }
+}
+
+fn count(words: &[AtomicU64]) -> usize {
+    words.iter().map(|word| word.load(Relaxed).count_ones() as usize).sum()
+}
+
+/// `first` is the place of these words in their set.
+fn members(words: &[AtomicU64], first: usize) -> impl Iterator<Item = Node> {
+    words.iter().zip(first..).flat_map(|(word, index)| {
+        let nonzero = |bits: u64| (bits != 0).then_some(bits);
+        std::iter::successors(nonzero(word.load(Relaxed)), move |bits| nonzero(bits & (bits - 1)))
+            .map(move |bits| Node(index as u32 * 64 + bits.trailing_zeros()))
+    })
 }
 
 /// Numbers the members of a finished set densely, for flat arrays over just those nodes.

@@ -2,6 +2,7 @@
 
 mod bitmap;
 mod dominators;
+mod grouped;
 mod packed;
 mod referrers;
 mod shortest;
@@ -9,7 +10,7 @@ mod spread;
 pub mod varint;
 
 pub use bitmap::{Bitmap, Numbering};
-pub use dominators::{Dominators, Roots};
+pub use dominators::{Dominators, Roots, Scales};
 pub use packed::{Entry, Form, Graph, Page, PageWriter, Shape, Slot};
 pub use referrers::Referrers;
 pub use shortest::ShortestPaths;

@@ -21,7 +21,7 @@ pub struct Shape {
     pub weak_slots: u32,
     /// A node that every node of this shape keeps alive.
     pub type_node: Option<Node>,
-    /// Set by [`Graph::add_edge`], so that other nodes need no look-up.
+    /// Set by [`Graph::add_edges`], so that other nodes need no look-up.
     pub has_extra_edges: bool,
 }
 
@@ -59,7 +59,7 @@ pub struct Slot(pub u32);
 impl Slot {
     /// The edge to [`Shape::type_node`].
     pub const TYPE: Slot = Slot(u32::MAX);
-    /// An edge from [`Graph::add_edge`].
+    /// An edge from [`Graph::add_edges`].
     pub const EXTRA: Slot = Slot(u32::MAX - 1);
 }
 
@@ -207,10 +207,10 @@ impl Graph {
         &mut self.shapes[tag as usize]
     }
 
-    /// Adds a strong edge that no slot holds.
-    pub fn add_edge(&mut self, from: Node, to: Node) {
+    /// Adds strong edges that no slot holds.
+    pub fn add_edges(&mut self, from: Node, to: impl Iterator<Item = Node>) {
         self.shape_mut(self.entry(from).tag).has_extra_edges = true;
-        self.extra_edges.entry(from).or_default().push(to);
+        self.extra_edges.entry(from).or_default().extend(to);
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 //! Nodes are grouped in blocks. One sweep stores the edges that cross blocks, which are the
 //! minority. A block's own edges are found, and its table built, when it is first asked about.
 
+use super::grouped::Grouped;
 use super::{Graph, Node};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -19,14 +20,9 @@ type Crossing = [u16; 3];
 pub struct Referrers {
     /// For each tag, whether its type edges are listed. They would double the table otherwise.
     with_type_edges: Vec<bool>,
-    parts: Vec<Part>,
+    /// The crossings that each part of the sweep found, by the block that they lead into.
+    parts: Vec<Grouped<Crossing>>,
     blocks: Vec<OnceLock<Block>>,
-}
-
-/// The crossings that one part of the sweep found, by the block that they lead into.
-struct Part {
-    starts: Vec<usize>,
-    crossings: Vec<Crossing>,
 }
 
 struct Block {
@@ -54,13 +50,12 @@ impl Referrers {
                         }
                     },
                 );
-                let (starts, crossings) = group(
+                Grouped::new(
                     found,
                     block_count,
-                    |to| to >> BLOCK_SHIFT,
-                    |from, to| [(to % BLOCK_NODES) as u16, (from >> 16) as u16, from as u16],
-                );
-                Part { starts, crossings }
+                    |(_, to)| to >> BLOCK_SHIFT,
+                    |(from, to)| [(to % BLOCK_NODES) as u16, (from >> 16) as u16, from as u16],
+                )
             },
         );
         referrers.parts = parts.collect();
@@ -103,9 +98,7 @@ impl Referrers {
 
     fn build(&self, graph: &Graph, index: u32) -> Block {
         let first = index << BLOCK_SHIFT;
-        let crossings = self.parts.iter().flat_map(|part| {
-            &part.crossings[part.starts[index as usize]..part.starts[index as usize + 1]]
-        });
+        let crossings = self.parts.iter().flat_map(|part| part.of(index as usize));
         let mut edges: Vec<(u32, u32)> = crossings
             .map(|&[position, high, low]| (u32::from(high) << 16 | u32::from(low), position.into()))
             .collect();
@@ -121,27 +114,8 @@ impl Referrers {
         edges.retain(|&(from, position)| {
             std::mem::replace(&mut last_source[position as usize], from) != from
         });
-        let (starts, sources) =
-            group(&edges, BLOCK_NODES as usize, |position| position, |from, _| Node(from));
+        let Grouped { starts, items: sources } =
+            Grouped::new(&edges, BLOCK_NODES as usize, |edge| edge.1, |edge| Node(edge.0));
         Block { starts: starts.iter().map(|&start| start as u32).collect(), sources }
     }
-}
-
-/// Puts edges in order of a key of their targets, and says where each key's edges start.
-fn group<T: Clone + Default>(
-    edges: &[(u32, u32)],
-    keys: usize,
-    key: impl Fn(u32) -> u32,
-    pack: impl Fn(u32, u32) -> T,
-) -> (Vec<usize>, Vec<T>) {
-    let mut starts = vec![0; keys + 1];
-    edges.iter().for_each(|edge| starts[key(edge.1) as usize] += 1);
-    (1..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
-    let mut grouped = vec![T::default(); edges.len()];
-    for &(from, to) in edges.iter().rev() {
-        let start = &mut starts[key(to) as usize];
-        *start -= 1;
-        grouped[*start] = pack(from, to);
-    }
-    (starts, grouped)
 }

@@ -44,8 +44,8 @@ impl ShortestPaths {
                         self.expand(graph, stops, nodes, edges, |node| _ = found.insert(node))
                     });
                     self.reached.add(&found);
-                    level.clear();
-                    found.drain_into(&mut level);
+                    level = found.to_vec();
+                    found.clear();
                     continue;
                 }
                 next.par_extend(tasks.flat_map_iter(|nodes| {

@@ -120,7 +120,7 @@ impl Census {
             IdSize::Eight => Tally::of(chunk, IdSize::Eight),
         };
         let (mut tally, mut lasts, mut misfit) = (Tally::new(), FxHashSet::default(), None);
-        let Pass { mut symbols, table, damage, dumps, .. } =
+        let Pass { symbols, table, damage, dumps, .. } =
             Pass::run(source, progress, count, |part| {
                 // No id is kept for an object, but a part of the file that came twice still shows.
                 if let Some((_, offset)) = part.last.filter(|last| !lasts.insert(last.0)) {
@@ -157,11 +157,11 @@ impl Census {
         }
 
         // There is no graph, so a node here is a place in this list.
-        let mut addresses = Vec::new();
-        let classes = table.finish(&mut symbols, |address| {
-            addresses.push(address);
-            (address.0 != 0).then_some(Node(addresses.len() as u32 - 1))
-        });
+        let mut addresses: Vec<Address> = table.addresses().filter(|it| it.0 != 0).collect();
+        addresses.par_sort_unstable();
+        addresses.dedup();
+        let classes = table
+            .finish(&symbols, |address| Some(Node(addresses.binary_search(&address).ok()? as u32)));
         let sizes = Sizes::new(&classes, source.header().ids, tally.all_bits);
         let mut counts = blank(&classes, |loader| addresses[loader.index()]);
         let mut add = |class: ClassId, instances, bytes| {

@@ -1,8 +1,8 @@
 //! Collects class dumps during the scan, and works out where each class's instances keep their
-//! references. A class may come before its superclass, so layouts are settled in rounds.
+//! references. A class may come before its superclass, and then waits for it.
 
 use super::class::{Class, ClassId, Field, Static};
-use super::symbols::Symbols;
+use super::symbols::{Names, Symbols};
 use crate::graph::{Node, Shape};
 use crate::hprof::{Address, BasicType, ClassDump, IdSize, ReadError};
 use rayon::prelude::*;
@@ -16,6 +16,7 @@ const STAND_INS: usize = 2 + BasicType::PRIMITIVES.len();
 
 pub struct InstanceLayout {
     pub class: ClassId,
+    superclass: Option<ClassId>,
     /// The size of an instance's dumped values.
     pub data_len: usize,
     /// Where each reference slot is in those values.
@@ -25,13 +26,13 @@ pub struct InstanceLayout {
 
 pub struct ClassTable {
     pub ids: IdSize,
-    dumps: Vec<ClassDump>,
     positions: FxHashMap<Address, usize>,
-    layouts: FxHashMap<Address, InstanceLayout>,
-    /// Classes by the ancestor that has not come yet. Boot classes often come last.
+    dumps: Vec<ClassDump>,
+    /// `None` until every superclass has come.
+    layouts: Vec<Option<InstanceLayout>>,
+    /// Classes by their superclass, while that has no layout. Boot classes often come last.
     waiting: FxHashMap<Address, Vec<usize>>,
     total_fields: u64,
-    pub has_cycle: bool,
 }
 
 fn class_id(position: usize) -> ClassId {
@@ -41,83 +42,86 @@ fn class_id(position: usize) -> ClassId {
 impl ClassTable {
     pub fn new(ids: IdSize) -> ClassTable {
         let (dumps, positions, layouts, waiting) = Default::default();
-        ClassTable { ids, dumps, positions, layouts, waiting, total_fields: 0, has_cycle: false }
+        ClassTable { ids, dumps, positions, layouts, waiting, total_fields: 0 }
     }
 
     #[inline]
     pub fn layout(&self, class: Address) -> Option<&InstanceLayout> {
-        self.layouts.get(&class)
+        self.layouts[*self.positions.get(&class)?].as_ref()
     }
 
     /// Makes room for so many classes in all.
     pub fn expect(&mut self, classes: usize) {
-        self.dumps.reserve(classes.saturating_sub(self.dumps.len()));
-        self.positions.reserve(classes.saturating_sub(self.positions.len()));
-        self.layouts.reserve(classes.saturating_sub(self.layouts.len()));
+        let more = classes.saturating_sub(self.len());
+        self.dumps.reserve(more);
+        self.positions.reserve(more);
+        self.layouts.reserve(more);
     }
 
     pub fn len(&self) -> usize {
         self.dumps.len()
     }
 
-    pub fn add(&mut self, dumps: Vec<ClassDump>) -> Result<(), ReadError> {
-        let mut unsettled = Vec::new();
-        for dump in dumps {
-            self.positions.entry(dump.id).or_insert_with(|| {
-                unsettled.extend(self.waiting.remove(&dump.id).into_iter().flatten());
-                unsettled.push(self.dumps.len());
-                self.dumps.push(dump);
-                self.dumps.len() - 1
-            });
+    /// Of two classes with one id, the first counts.
+    pub fn add(&mut self, dump: ClassDump) -> Result<(), ReadError> {
+        let (position, superclass) = (self.len(), dump.superclass);
+        if *self.positions.entry(dump.id).or_insert(position) != position {
+            return Ok(());
         }
-        for position in unsettled {
-            match self.unsettled_lineage(position) {
-                Ok(lineage) => {
-                    self.has_cycle |= lineage.is_empty()
-                        && self.layout(self.dumps[position].id).is_none()
-                        && self.dumps[position].id != Address(0);
-                    lineage.into_iter().rev().try_for_each(|class| self.settle(class))?
-                }
-                Err(missing) => self.waiting.entry(missing).or_default().push(position),
+        self.dumps.push(dump);
+        self.layouts.push(None);
+        if superclass != Address(0) && self.layout(superclass).is_none() {
+            self.waiting.entry(superclass).or_default().push(position);
+            return Ok(());
+        }
+        let (mut next, mut ready) = (Some(position), Vec::new());
+        while let Some(position) = next {
+            if self.settle(position)? {
+                ready.extend(self.waiting.remove(&self.dumps[position].id).into_iter().flatten());
             }
+            next = ready.pop();
         }
         Ok(())
     }
 
-    /// The class and its superclasses up to the first settled one, or else the ancestor that is
-    /// missing. None of them if the chain is too long.
-    fn unsettled_lineage(&self, position: usize) -> Result<Vec<usize>, Address> {
-        let mut lineage = Vec::new();
-        let mut class = self.dumps[position].id;
-        while class != Address(0)
-            && !self.layouts.contains_key(&class)
-            && lineage.len() <= DEEPEST_HIERARCHY as usize
-        {
-            let position = *self.positions.get(&class).ok_or(class)?;
-            lineage.push(position);
-            class = self.dumps[position].superclass;
+    /// Whether some class lacks a layout though no superclass of it is missing.
+    pub fn has_cycle(&self) -> bool {
+        let mut missing: Vec<&Address> =
+            self.waiting.keys().filter(|class| !self.positions.contains_key(class)).collect();
+        let mut orphans = 0;
+        while let Some(class) = missing.pop() {
+            let below = self.waiting.get(class).map_or(&[][..], Vec::as_slice);
+            orphans += below.len();
+            missing.extend(below.iter().map(|&position| &self.dumps[position].id));
         }
-        let depth = self.layout(class).map_or(0, |layout| layout.depth) + lineage.len() as u32;
-        Ok(if depth <= DEEPEST_HIERARCHY { lineage } else { Vec::new() })
+        orphans < self.layouts.iter().filter(|layout| layout.is_none()).count()
     }
 
-    fn settle(&mut self, position: usize) -> Result<(), ReadError> {
+    /// Whether the class has a layout now, which it has not if its chain is too long.
+    fn settle(&mut self, position: usize) -> Result<bool, ReadError> {
         let dump = &self.dumps[position];
-        let mut own_offsets = Vec::new();
-        let mut own_len = 0;
-        for &(_, ty) in &dump.fields {
-            if ty == BasicType::Object {
-                own_offsets.push(own_len);
-            }
-            own_len += ty.size(self.ids.bytes()) as u32;
+        let parent = self.layout(dump.superclass).filter(|_| dump.superclass != Address(0));
+        let depth = 1 + parent.map_or(0, |parent| parent.depth);
+        if depth > DEEPEST_HIERARCHY {
+            return Ok(false);
         }
-        let parent = self.layout(dump.superclass);
-        let inherited = parent.into_iter().flat_map(|parent| &parent.offsets);
+        let size = |ty: BasicType| ty.size(self.ids.bytes()) as u32;
+        let own_len: u32 = dump.fields.iter().map(|field| size(field.1)).sum();
+        let inherited = parent.map_or(&[][..], |parent| &parent.offsets);
+        let own = dump.fields.iter().filter(|field| field.1 == BasicType::Object).count();
+        let mut offsets = Vec::with_capacity(inherited.len() + own);
+        offsets.extend(inherited.iter().map(|offset| offset + own_len));
+        let mut offset = 0;
+        for &(_, ty) in &dump.fields {
+            offsets.extend((ty == BasicType::Object).then_some(offset));
+            offset += size(ty);
+        }
         let layout = InstanceLayout {
             class: class_id(position),
+            superclass: parent.map(|parent| parent.class),
             data_len: own_len as usize + parent.map_or(0, |parent| parent.data_len),
-            offsets: inherited.map(|offset| offset + own_len).chain(own_offsets).collect(),
-            depth: 1 + parent.map_or(0, |parent| parent.depth),
+            offsets: offsets.into(),
+            depth,
         };
         self.total_fields += layout.offsets.len() as u64;
         if self.total_fields > MOST_FIELDS {
@@ -126,27 +130,32 @@ impl ClassTable {
                 limit: MOST_FIELDS,
             });
         }
-        self.layouts.insert(dump.id, layout);
-        Ok(())
+        self.layouts[position] = Some(layout);
+        Ok(true)
+    }
+
+    /// The addresses that [`ClassTable::finish`] asks about, some of them repeated.
+    pub fn addresses(&self) -> impl Iterator<Item = Address> {
+        self.dumps.iter().flat_map(|dump| [dump.id, dump.loader])
     }
 
     /// What the graph needs to know of each class, indexed by [`ClassId`].
     pub fn shapes(&self, node_at: impl Fn(Address) -> Option<Node> + Sync) -> Vec<Shape> {
-        let shape = |dump: &ClassDump| Shape {
-            slots: self.layout(dump.id).map_or(0, |layout| layout.offsets.len() as u32),
+        let shape = |(dump, layout): (&ClassDump, &Option<InstanceLayout>)| Shape {
+            slots: layout.as_ref().map_or(0, |layout| layout.offsets.len() as u32),
             type_node: node_at(dump.id),
             ..Shape::default()
         };
         rayon::iter::repeat_n(Shape::default(), STAND_INS)
-            .chain(self.dumps.par_iter().map(shape))
+            .chain(self.dumps.par_iter().zip(&self.layouts).map(shape))
             .collect()
     }
 
     /// The finished classes, indexed by [`ClassId`]. One with a broken chain has no fields.
     pub fn finish(
         self,
-        symbols: &mut Symbols,
-        mut node_at: impl FnMut(Address) -> Option<Node>,
+        symbols: &Symbols,
+        node_at: impl Fn(Address) -> Option<Node> + Sync,
     ) -> Vec<Class> {
         let arrays = BasicType::PRIMITIVES.map(|(_, _, name)| format!("{name}[]"));
         let stand_ins = ["java.lang.Class", "<missing class>"]
@@ -154,26 +163,25 @@ impl ClassTable {
             .chain(arrays.iter().map(String::as_str));
         let mut classes: Vec<Class> =
             stand_ins.zip(0..).map(|(name, id)| blank_class(ClassId(id), name.into())).collect();
-        for (position, dump) in self.dumps.into_iter().enumerate() {
-            let (serial, name) = symbols.loaded.get(&dump.id).copied().unwrap_or_default();
-            let mut class = blank_class(class_id(position), symbols.class_name(name));
+        let finish = |names: &mut Names, position: usize| {
+            let dump = &self.dumps[position];
+            let (serial, name) = symbols.loaded.get(dump.id).copied().unwrap_or_default();
+            let mut class = blank_class(class_id(position), names.class(name));
             (class.serial, class.object, class.loader) =
                 (serial, node_at(dump.id), node_at(dump.loader));
             let statics = dump.statics.iter();
             class.statics = statics
-                .map(|&(name, ty, bits)| Static { name: symbols.name(name), ty, bits })
+                .map(|&(name, ty, bits)| Static { name: names.member(name), ty, bits })
                 .collect();
-            if let Some(layout) = self.layouts.get(&dump.id) {
-                class.superclass = self.layouts.get(&dump.superclass).map(|parent| parent.class);
-                class.slots = layout.offsets.len() as u32;
-                class.fields = dump
-                    .fields
-                    .iter()
-                    .map(|&(name, ty)| Field { name: symbols.name(name), ty })
-                    .collect();
+            if let Some(layout) = &self.layouts[position] {
+                (class.superclass, class.slots) = (layout.superclass, layout.offsets.len() as u32);
+                let fields = dump.fields.iter();
+                class.fields =
+                    fields.map(|&(name, ty)| Field { name: names.member(name), ty }).collect();
             }
-            classes.push(class);
-        }
+            class
+        };
+        classes.par_extend((0..self.len()).into_par_iter().map_init(|| symbols.names(), finish));
         classes
     }
 }

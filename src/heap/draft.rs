@@ -14,6 +14,9 @@ use crate::hprof::{
     Address, BasicType, Chunk, ClassDump, Damage, Flaw, HeapRecord, IdSize, Walker,
 };
 
+/// The layouts last used are kept in a table of two to this power, which is quicker than a map.
+const RECENT_BITS: u32 = 8;
+
 pub struct Draft {
     /// The number of the first object, once all drafts are in.
     pub first: u32,
@@ -70,6 +73,15 @@ impl Drafter {
         let (mut classes, mut roots, mut damage, mut missing_class) = (vec![], vec![], None, None);
         let mut survey = index::Survey::default();
         let (mut objects, mut previous) = (0, Address(0));
+        let mut recent = [(Address(0), table.layout(Address(0))); 1 << RECENT_BITS];
+        let mut layout_of = |class: Address| {
+            let slot = &mut recent
+                [(class.0.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - RECENT_BITS)) as usize];
+            if slot.0 != class {
+                *slot = (class, table.layout(class));
+            }
+            slot.1
+        };
         let broken = Walker::new(chunk, ids).for_each(
             #[inline(always)]
             |offset, record| {
@@ -80,7 +92,7 @@ impl Drafter {
                     (objects, previous) = (objects + 1, id);
                 }
                 match record {
-                    HeapRecord::Instance { id, class, data } => match table.layout(class) {
+                    HeapRecord::Instance { id, class, data } => match layout_of(class) {
                         Some(layout) if layout.data_len == data.len() => {
                             self.records.push(Form::Fixed.header(layout.class.0));
                             for &at in &layout.offsets {
@@ -97,7 +109,7 @@ impl Drafter {
                     },
                     HeapRecord::ObjectArray { id, class, elements } => {
                         let class =
-                            table.layout(class).map_or(ClassId::MISSING, |layout| layout.class);
+                            layout_of(class).map_or(ClassId::MISSING, |layout| layout.class);
                         if class == ClassId::MISSING {
                             Flaw::MissingClass.at(offset).note(&mut missing_class);
                         }

@@ -3,6 +3,7 @@
 
 use super::{Class, Heap, Hold, Strength};
 use crate::graph::Node;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const REFERENCE: &str = "java.lang.ref.Reference";
@@ -13,7 +14,9 @@ pub fn complete(heap: &mut Heap) {
     mark_weak_hidden_classes(heap);
     let edges: Vec<(Node, Node)> =
         defined_classes(heap).chain(hidden_elements(heap)).chain(class_values(heap)).collect();
-    edges.into_iter().for_each(|(from, to)| heap.graph.add_edge(from, to));
+    for edges in edges.chunk_by(|a, b| a.0 == b.0) {
+        heap.graph.add_edges(edges[0].0, edges.iter().map(|edge| edge.1));
+    }
 }
 
 fn mark_references(heap: &mut Heap) {
@@ -22,13 +25,9 @@ fn mark_references(heap: &mut Heap) {
     let weak = ["referent", "discovered", "pendingNext"].map(|field| reference.slot_of(field));
     let weak_slots =
         weak.into_iter().flatten().fold(0, |mask, slot| mask | 1u32.unbounded_shl(slot.0));
-    let reference = reference.id;
-    for index in 0..heap.classes.len() {
-        let lineage = || heap.lineage(&heap.classes[index]);
-        if !lineage().any(|class| class.id == reference) {
-            continue;
-        }
-        let strength = lineage().find_map(|class| match &*class.name {
+    let strength = |class: &Class| {
+        heap.lineage(class).find(|class| class.id == reference.id)?;
+        let strength = heap.lineage(class).find_map(|class| match &*class.name {
             "java.lang.ref.SoftReference" => Some(Strength::Soft),
             "java.lang.ref.FinalReference" | "java.lang.ref.FinalizerReference" => {
                 Some(Strength::Final)
@@ -36,8 +35,11 @@ fn mark_references(heap: &mut Heap) {
             "java.lang.ref.PhantomReference" => Some(Strength::Phantom),
             _ => None,
         });
-        heap.classes[index].strength = strength.or(Some(Strength::Weak));
-        heap.graph.shape_mut(index as u32).weak_slots = weak_slots;
+        Some((class.id, strength.unwrap_or(Strength::Weak)))
+    };
+    for (class, strength) in heap.classes.par_iter().filter_map(strength).collect::<Vec<_>>() {
+        heap.classes[class.index()].strength = Some(strength);
+        heap.graph.shape_mut(class.0).weak_slots = weak_slots;
     }
 }
 
@@ -46,7 +48,7 @@ fn mark_references(heap: &mut Heap) {
 fn mark_weak_hidden_classes(heap: &mut Heap) {
     let roots = heap.roots.iter().filter(|root| root.hold == Hold::BootClass);
     let rooted: FxHashSet<Node> = roots.map(|root| root.object).collect();
-    for class in &mut heap.classes {
+    heap.classes.par_iter_mut().for_each(|class| {
         class.unloads_alone = match (class.object, class.loader) {
             (None, _) => false,
             (Some(object), None) => !rooted.contains(&object) && !class.is_array(),
@@ -54,7 +56,7 @@ fn mark_weak_hidden_classes(heap: &mut Heap) {
                 class.is_hidden() && !(class.is_lambda() && class.name.contains("+0x"))
             }
         };
-    }
+    });
 }
 
 /// `ClassLoader.classes` leaves out array and hidden classes.

@@ -12,6 +12,8 @@ use rayon::prelude::*;
 
 /// Nodes are 32-bit, and the top few values are kept as markers.
 const MOST_OBJECTS: u64 = 4_000_000_000;
+/// Few, so that no core is left with a long tail.
+const DRAFTS_PER_TASK: usize = 4;
 const LONGEST_VERSION: usize = 40;
 
 /// Drafts every chunk, and again those that came before their classes.
@@ -46,7 +48,7 @@ fn draft_all(source: &Source, progress: Progress) -> Result<(Pass, Vec<Drafted>)
 }
 
 pub fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
-    let (Pass { mut symbols, table, roots, damage, dumps }, all) = draft_all(&source, progress)?;
+    let (Pass { symbols, table, roots, damage, dumps }, all) = draft_all(&source, progress)?;
     let (mut drafts, mut spans): (Vec<_>, Vec<_>) =
         all.into_iter().map(|drafted| (drafted.draft, drafted.span)).unzip();
     progress(Stage::Linking);
@@ -62,7 +64,7 @@ pub fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
     // Class objects come first, in no order of address.
     let in_traversal_order = descents.saturating_sub(shapes.len() as u64) > objects / 50;
     let name_classes = || {
-        let classes = table.finish(&mut symbols, |address| index.get(address));
+        let classes = table.finish(&symbols, |address| index.get(address));
         let by_object =
             classes.iter().filter_map(|class| Some((class.object?, class.id))).collect();
         (size::Sizes::new(&classes, source.header().ids, index.all_bits), by_object, classes)
@@ -70,6 +72,7 @@ pub fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
     let resolve = || {
         let pages = drafts
             .into_par_iter()
+            .with_max_len(DRAFTS_PER_TASK)
             .map_init(PageWriter::default, |writer, draft| draft.resolve(&index, &shapes, writer));
         pages.flatten_iter().collect()
     };
@@ -105,7 +108,7 @@ pub fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
     {
         heap.facts.damage.get_or_insert(Flaw::Zeroed.at(0));
     }
-    roots::attach(&mut heap, &roots, &mut symbols, &index);
+    roots::attach(&mut heap, &roots, &symbols, &index);
     implicit::complete(&mut heap);
     heap.check_reads()?;
     Ok(heap)

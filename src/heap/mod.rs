@@ -32,6 +32,7 @@ pub use roots::{Frame, Hold, Root, Stack};
 
 use crate::graph::{Entry, Graph, Node};
 use crate::hprof::{Address, Chunk, Damage, Header, HeapRecord, ReadError};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 /// A heap dump, loaded and ready to analyse.
@@ -112,8 +113,8 @@ impl Heap {
     }
 
     /// The instances of the classes that `wanted` picks, in file order. Sweeps the whole heap.
-    pub(crate) fn instances(&self, wanted: impl Fn(&Class) -> bool) -> Vec<Node> {
-        self.graph.find(&self.classes.iter().map(wanted).collect::<Vec<_>>())
+    pub(crate) fn instances(&self, wanted: impl Fn(&Class) -> bool + Sync) -> Vec<Node> {
+        self.graph.find(&self.classes.par_iter().map(&wanted).collect::<Vec<_>>())
     }
 
     /// The bytes that an object took in the JVM, by itself.

@@ -36,7 +36,7 @@ impl<'h> Object<'h> {
     }
 
     pub fn address(self) -> Address {
-        self.heap.store.with_record(self.node, |record| record.object()).unwrap_or_default()
+        self.heap.store.with_record(self.node, |record, _| record.object()).unwrap_or_default()
     }
 
     pub fn slot(self, slot: Slot) -> Option<Object<'h>> {
@@ -85,7 +85,7 @@ impl<'h> Object<'h> {
             offset += if is_it { 0 } else { ty.size(ids.bytes()) };
             is_it
         })?;
-        self.heap.store.with_record(self.node, |record| match record {
+        self.heap.store.with_record(self.node, |record, _| match record {
             HeapRecord::Instance { data, .. } if ty != BasicType::Object => {
                 Cursor { rest: data.get(offset..)?, ids }.value(ty).ok().map(|bits| ty.widen(bits))
             }
@@ -136,18 +136,16 @@ impl<'h> Object<'h> {
     }
 
     fn array_bytes(self, skipped: u32, count: u32) -> Option<(BasicType, Vec<u8>)> {
-        let (ty, len, offset) = self.heap.store.with_record(self.node, |record| match record {
-            HeapRecord::PrimitiveArray { ty, len, data_offset, .. } => {
-                Some((ty, len, data_offset?))
-            }
-            _ => None,
-        })?;
-        let size = ty.size(0) as u64;
-        let len = u64::from(len.checked_sub(skipped)?.min(count)) * size;
-        Some((
-            ty,
-            self.heap.store.bytes(offset + u64::from(skipped) * size, len.min(LONGEST_TEXT))?,
-        ))
+        let store = &self.heap.store;
+        store.with_record(self.node, |record, around| {
+            let HeapRecord::PrimitiveArray { ty, len, data_offset, .. } = record else {
+                return None;
+            };
+            let size = ty.size(0) as u64;
+            let offset = data_offset? + u64::from(skipped) * size;
+            let len = (u64::from(len.checked_sub(skipped)?.min(count)) * size).min(LONGEST_TEXT);
+            Some((ty, around.get(offset, len).map(Vec::from).or_else(|| store.bytes(offset, len))?))
+        })
     }
 
     fn decode(self, skipped: u32, count: u32, bytes_are_utf16: bool) -> Option<String> {

@@ -60,19 +60,18 @@ impl Pass {
                 window.pieces.par_iter().map_init(Default::default, |(buffer, state), piece| {
                     Ok(walk(state, piece.load(source, buffer)?, &table))
                 });
-            let mut classes = Vec::new();
             for (result, mut notes) in walked.collect::<Result<Vec<_>, ReadError>>()? {
                 notes.damage.into_iter().for_each(|found| found.note(&mut damage));
-                classes.append(&mut notes.classes);
+                table.expect(if notes.classes.is_empty() { 0 } else { symbols.loaded.len() });
+                notes.classes.into_iter().try_for_each(|class| table.add(class))?;
                 roots.append(&mut notes.roots);
                 take(result)?;
             }
-            table.expect(if classes.is_empty() { 0 } else { symbols.loaded.len() });
-            table.add(classes)?;
             progress(Stage::Reading { done: scanner.position(), total: source.len() });
         }
         let outcome = scanner.finish()?;
         outcome.damage.into_iter().for_each(|found| found.note(&mut damage));
+        symbols.sort();
         let lacks_names = symbols.loaded.len() < table.len() / 2;
         match &mut damage {
             None if outcome.dumps == 0 && source.header().version.ends_with("1.0.1") => {
@@ -87,7 +86,7 @@ impl Pass {
             }
             _ => {}
         }
-        let damage = damage.or(table.has_cycle.then(|| Flaw::SuperclassCycle.at(source.len())));
+        let damage = damage.or(table.has_cycle().then(|| Flaw::SuperclassCycle.at(source.len())));
         let damage = damage.or(roots.is_empty().then(|| Flaw::NoRoots.at(source.len())));
         Ok(Pass { symbols, table, roots, damage, dumps: outcome.dumps })
     }

@@ -1,10 +1,11 @@
 //! GC roots and the threads' stacks, including the roots that a dump only implies.
 
 use super::index::AddressIndex;
-use super::symbols::Symbols;
+use super::symbols::{Names, Symbols};
 use super::{Class, ClassId, Heap};
 use crate::graph::Node;
-use crate::hprof::{RootKind, RootRecord};
+use crate::hprof::{Address, RootKind, RootRecord};
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 
@@ -58,35 +59,32 @@ pub struct Frame {
     pub line: i32,
 }
 
-pub fn attach(
-    heap: &mut Heap,
-    records: &[RootRecord],
-    symbols: &mut Symbols,
-    index: &AddressIndex,
-) {
+pub fn attach(heap: &mut Heap, records: &[RootRecord], symbols: &Symbols, index: &AddressIndex) {
     let mut stack_by_serial = FxHashMap::default();
-    let mut seen_traces = FxHashSet::default();
+    let (mut threads, mut seen_traces) = (Vec::new(), FxHashSet::default());
     for record in records.iter().filter(|record| record.kind == RootKind::Thread) {
         let Some(thread) = index.get(record.object) else { continue };
-        stack_by_serial.insert(record.thread, heap.stacks.len() as u32);
+        stack_by_serial.insert(record.thread, threads.len() as u32);
         // A trace belongs to one thread; sharing a long one would multiply it.
-        let trace =
-            symbols.traces.get(&record.detail).filter(|_| seen_traces.insert(record.detail));
-        let frames = trace.cloned().unwrap_or_default().into_iter().map(|id| {
-            let raw = symbols.frames.get(&id).copied().unwrap_or_default();
-            let class = symbols.class_by_serial.get(&raw.class_serial);
+        let trace = symbols.traces.get(record.detail).filter(|_| seen_traces.insert(record.detail));
+        threads.push((thread, trace.map_or(&[][..], |trace| trace)));
+    }
+    let stack = |names: &mut Names, (thread, trace): (Node, &[Address])| {
+        let frames = trace.iter().map(|&id| {
+            let raw = symbols.frames.get(id).copied().unwrap_or_default();
+            let class = symbols.class_by_serial.get(raw.class_serial);
             let class = class.and_then(|&class| heap.mirrored(index.get(class)?));
             Frame {
                 class: class.map(|class| class.id),
-                method: symbols.name(raw.method),
+                method: names.member(raw.method),
                 line: raw.line,
             }
         });
-        let frames = frames.collect();
-        heap.stacks.push(Stack { thread, frames });
-    }
+        Stack { thread, frames: frames.collect() }
+    };
+    heap.stacks = threads.into_par_iter().map_init(|| symbols.names(), stack).collect();
     let mut roots: Vec<Root> = records
-        .iter()
+        .par_iter()
         .filter_map(|record| {
             let hold = match record.kind {
                 RootKind::Thread => return None,
@@ -127,7 +125,7 @@ pub fn attach(
             }
         }
     }
-    roots.sort_unstable();
+    roots.par_sort_unstable();
     roots.dedup();
     heap.roots = roots;
 }

@@ -3,7 +3,12 @@
 use crate::graph::Node;
 use crate::hprof::{Chunk, HeapRecord, ReadError, Source, Walker};
 use rayon::prelude::*;
-use std::sync::{Mutex, PoisonError};
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// Enough for the objects around one pin, and for those that most pins share.
+const EXCERPTS_PER_THREAD: usize = 128;
 
 /// The bytes between bookmarks. Closer ones make reads quicker, and a small file can afford them.
 pub fn bookmark_spacing(source: &Source) -> u64 {
@@ -53,20 +58,24 @@ impl Span {
 pub struct Store {
     source: Source,
     spans: Vec<Span>,
+    /// Recent reads, by their offsets. A string and its array mostly follow one bookmark.
+    excerpts: Vec<Mutex<(u64, Arc<Vec<u8>>)>>,
     failure: Mutex<Option<ReadError>>,
 }
 
 impl Store {
     pub fn new(source: Source, mut spans: Vec<Span>) -> Store {
         spans.retain(|span| !span.bookmarks.is_empty());
-        Store { source, spans, failure: Mutex::default() }
+        let slots = EXCERPTS_PER_THREAD * rayon::current_num_threads();
+        let excerpts = (0..slots).map(|_| Mutex::default()).collect();
+        Store { source, spans, excerpts, failure: Mutex::default() }
     }
 
-    /// Applies `read` to an object's record. A failure is kept for [`Store::take_failure`].
+    /// Applies `read` to an object's record and the bytes around it. A failure is kept for [`Store::take_failure`].
     pub fn with_record<T>(
         &self,
         node: Node,
-        read: impl FnOnce(HeapRecord) -> Option<T>,
+        read: impl FnOnce(HeapRecord, &Chunk) -> Option<T>,
     ) -> Option<T> {
         let span = &self.spans[self.spans.partition_point(|span| span.first <= node.0) - 1];
         let wanted = node.0 - span.first;
@@ -74,20 +83,39 @@ impl Store {
         let (marked, offset) = span.bookmarks[bookmark];
         let offset = span.offset + u64::from(offset);
         // The record starts within one bookmark's distance, and is nearly always small.
-        let mut len = span.spacing + 256;
+        let mut len = (span.spacing + 256).min(span.end - offset);
+        let mut bytes = self.excerpt(offset, len)?;
         loop {
-            let bytes = self.bytes(offset, len.min(span.end - offset))?;
             let chunk = Chunk { offset, bytes: &bytes, end: span.end };
             let mut walker = Walker::new(chunk, self.source.header().ids);
             let records = std::iter::from_fn(|| walker.next_record().ok().flatten());
             let found =
                 records.filter(|record| record.object().is_some()).nth((wanted - marked) as usize);
             match found {
-                Some(record) => return read(record),
-                None if len < span.end - offset => len *= 8,
+                Some(record) => return read(record, &chunk),
+                None if len < span.end - offset => len = (8 * len).min(span.end - offset),
                 None => return self.fail(ReadError::Changed { offset }),
             }
+            bytes = self.bytes(offset, len)?.into();
         }
+    }
+
+    fn excerpt(&self, offset: u64, len: u64) -> Option<Arc<Vec<u8>>> {
+        let own = rayon::current_thread_index().unwrap_or(0) * EXCERPTS_PER_THREAD;
+        let place = own + FxBuildHasher.hash_one(offset) as usize % EXCERPTS_PER_THREAD;
+        let slot = || {
+            self.excerpts[place % self.excerpts.len()]
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        if let (known, bytes) = &*slot()
+            && *known == offset
+        {
+            return Some(bytes.clone());
+        }
+        let bytes = Arc::new(self.bytes(offset, len)?);
+        *slot() = (offset, bytes.clone());
+        Some(bytes)
     }
 
     pub fn sweep<T: Send>(

@@ -19,6 +19,14 @@ pub struct Chunk<'a> {
     pub end: u64,
 }
 
+impl<'a> Chunk<'a> {
+    /// So many bytes from a place in the file, if they are loaded.
+    pub fn get(&self, offset: u64, len: u64) -> Option<&'a [u8]> {
+        let start = usize::try_from(offset.checked_sub(self.offset)?).ok()?;
+        self.bytes.get(start..)?.get(..len.try_into().ok()?)
+    }
+}
+
 /// A chunk, or the place of one that is left for whoever walks it to read, while it is in cache.
 pub enum Piece<'a> {
     Loaded(Chunk<'a>),

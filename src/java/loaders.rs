@@ -12,6 +12,8 @@ pub(super) const CLASS_LOADER: &str = "java.lang.ClassLoader";
 
 pub struct Loader<'h> {
     pub object: Object<'h>,
+    /// The loader's own class.
+    pub class: &'h Class,
     pub parent: Option<usize>,
     /// What `getName()` returns, from JDK 9.
     pub name: Option<String>,
@@ -35,6 +37,7 @@ impl<'h> Loaders<'h> {
             let object = heap.object(node);
             Loader {
                 object,
+                class: object.class(),
                 parent: object
                     .get(CLASS_LOADER, "parent")
                     .and_then(|parent| positions.get(&parent.node).copied()),

@@ -55,6 +55,7 @@ impl Summary {
                 .map(|it| (&it.name, it.bytes))
                 .into_grouping_map()
                 .sum();
+
             Ok(Summary {
                 schema: SCHEMA,
                 dump: leaks.dump.clone(),

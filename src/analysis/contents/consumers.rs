@@ -2,18 +2,17 @@
 //! JDK's, or the class whose static field holds it. So an order's strings and lists are the order's.
 
 use super::Explorer;
+use crate::analysis::context::Context;
 use crate::analysis::describe::names;
-use crate::graph::{Entry, Node, spread, zeros};
-use crate::heap::{Class, ClassId};
+use crate::graph::{Entry, Scales};
+use crate::heap::{Class, ClassId, Heap};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::hash::Hash;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const MOST_LISTED: usize = 200;
-const NOBODY: u32 = u32::MAX;
 
 /// Three divisions of the reachable bytes, each with its 200 largest parts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,10 +38,42 @@ pub struct Consumer {
     pub bytes: u64,
 }
 
+pub struct OwnClasses<'h> {
+    heap: &'h Heap,
+    /// By class: whether it is not the JDK's.
+    is_own: Vec<bool>,
+}
+
+impl<'h> OwnClasses<'h> {
+    pub fn new(cx: &Context<'h>) -> OwnClasses<'h> {
+        let is_own = cx.heap.classes().iter().map(|class| !cx.roles.is_jdk(class)).collect();
+        OwnClasses { heap: cx.heap, is_own }
+    }
+}
+
+impl Scales for OwnClasses<'_> {
+    #[inline(always)]
+    fn size(&self, entry: &Entry) -> u64 {
+        self.heap.shallow_size(entry)
+    }
+
+    #[inline(always)]
+    fn owner(&self, entry: &Entry) -> Option<u32> {
+        match ClassId(entry.tag) {
+            ClassId::MIRROR => {
+                Some(self.heap.mirrored(entry.node).map_or(entry.tag, |class| class.id.0))
+            }
+            class => self.is_own[class.index()].then_some(entry.tag),
+        }
+    }
+}
+
 impl Explorer<'_> {
     pub fn consumers(&self) -> Consumers {
-        let charged =
-            self.cx.heap.classes().iter().zip(self.charges()).filter(|it| it.1 > 0).collect_vec();
+        let charged = self.tree.charges.iter().filter(|it| *it.1 > 0);
+        let charged = charged
+            .map(|(&class, &bytes)| (self.cx.heap.class(ClassId(class)), bytes))
+            .collect_vec();
         let head = |class: &Class| {
             class.loader.map(|own| {
                 self.listed(own).map_or(own, |it| self.cx.loaders.all[it.loader].object.node)
@@ -55,45 +86,6 @@ impl Explorer<'_> {
             packages: largest(&charged, Class::package, package),
             loaders: largest(&charged, head, |loader| self.loader_name(loader)),
         }
-    }
-
-    /// By class. An owner takes its retained size from the owner above it.
-    fn charges(&self) -> Vec<u64> {
-        let (heap, roles) = (self.cx.heap, &self.cx.roles);
-        let is_own = heap.classes().iter().map(|class| !roles.is_jdk(class)).collect_vec();
-        let owner_of = |entry: &Entry, above: u32| match ClassId(entry.tag) {
-            ClassId::MIRROR => heap.mirrored(entry.node).map_or(entry.tag, |class| class.id.0),
-            _ if above == NOBODY || is_own[entry.tag as usize] => entry.tag,
-            _ => above,
-        };
-        // Each thread has sums of its own, and the last are for a thread outside the pool.
-        let sums: Vec<Vec<AtomicU64>> =
-            (0..=rayon::current_num_threads()).map(|_| zeros(is_own.len())).collect();
-        let string = heap.boot_class("java.lang.String").map(|class| class.id.0);
-        let seeds: Vec<(Node, u32)> = self.tree.top.iter().map(|&node| (node, NOBODY)).collect();
-        spread(&heap.graph, seeds, |(node, above), frontier| {
-            let entry = heap.graph.entry(node);
-            let owner = owner_of(&entry, above);
-            if owner != above {
-                let (sums, retained) = (
-                    &sums[rayon::current_thread_index().unwrap_or(sums.len() - 1)],
-                    self.tree.retained(node),
-                );
-                for (class, change) in [(owner, retained), (above, retained.wrapping_neg())] {
-                    sums.get(class as usize)
-                        .inspect(|sum| sum.store(sum.load(Relaxed).wrapping_add(change), Relaxed));
-                }
-            }
-            if Some(entry.tag) != string {
-                self.tree.children(&heap.graph, &entry, |_, child| frontier.push((child, owner)));
-            }
-        });
-        let total = |class| {
-            sums.iter().fold(0, |total: u64, sums| {
-                total.wrapping_add(AtomicU64::load(&sums[class], Relaxed))
-            })
-        };
-        (0..is_own.len()).map(total).collect()
     }
 }
 

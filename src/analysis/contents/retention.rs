@@ -1,6 +1,7 @@
 //! The roots as the dominator tree takes them, and sums over that tree.
 
 use super::Explorer;
+use super::consumers::OwnClasses;
 use crate::analysis::context::Context;
 use crate::analysis::reach::{Follow, lingering_referent};
 use crate::graph::{Dominators, Entry, Node, Roots, ShortestPaths, Slot};
@@ -75,7 +76,7 @@ pub fn of(
     roots.edges.dedup();
     let shared = paths.take_shared();
     heap.check_room_for(bytes + BYTES_PER_SHARED_OBJECT * shared.len())?;
-    let tree = Dominators::new(graph, &roots, shared, |entry| heap.shallow_size(entry), meanwhile);
+    let tree = Dominators::new(graph, &roots, shared, &OwnClasses::new(cx), meanwhile);
     let too_large =
         ReadError::TooLarge { what: "references to shared objects", limit: u32::MAX.into() };
     Ok((paths, tree.map_err(|_| too_large)?))

@@ -205,15 +205,14 @@ impl<'a> Search<'a> {
                 continue;
             }
             // Samples are spread evenly over the bytes.
-            let (mut passed, mut votes) = (0, FxHashMap::<Trail, (u64, usize)>::default());
+            let (mut passed, mut marks, mut votes) =
+                (0, 0, FxHashMap::<Trail, (u64, usize)>::default());
             for (place, &member) in members.iter().enumerate() {
-                let marks =
-                    |passed: u64| (u128::from(passed) * SAMPLES as u128 / u128::from(bytes)) as u64;
-                let before = passed;
-                passed += tree.retained(member);
-                if marks(passed) > marks(before) {
+                passed += u128::from(tree.retained(member)) * SAMPLES as u128;
+                if passed >= (marks + 1) * u128::from(bytes) {
+                    let before = std::mem::replace(&mut marks, passed / u128::from(bytes));
                     votes.entry(self.trails.to(member)).or_insert((0, place)).0 +=
-                        marks(passed) - marks(before);
+                        (marks - before) as u64;
                 }
             }
             let Some((&trail, &(count, place))) =

@@ -86,8 +86,8 @@ impl<'a> Explorer<'a> {
             let HeapRecord::PrimitiveArray { ty, len, data_offset, .. } = record else {
                 return None;
             };
-            let start = (data_offset.filter(|_| arrays.contains(node))? - chunk.offset) as usize;
-            let bytes = chunk.bytes.get(start..)?.get(..len as usize * ty.size(0))?;
+            let start = data_offset.filter(|_| arrays.contains(node))?;
+            let bytes = chunk.get(start, u64::from(len) * ty.size(0) as u64)?;
             Some((node, BuildHasherDefault::<DefaultHasher>::default().hash_one(bytes)))
         });
         let hash =

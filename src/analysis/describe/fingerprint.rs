@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 impl<'a> Describer<'a> {
     pub(super) fn fingerprint(&self, pin: &RawPin, target: Object) -> String {
         let digest = Sha256::digest(self.identity(pin, target).join("\n"));
-        digest[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+        format!("{:016x}", u64::from_be_bytes(digest.as_chunks().0[0]))
     }
 
     fn identity(&self, pin: &RawPin, target: Object) -> Vec<String> {

@@ -82,7 +82,7 @@ pub struct Origin {
 }
 
 impl Pin {
-    pub(crate) fn order(&self) -> impl Ord + use<> {
+    pub(crate) fn order(&self) -> impl Ord + Send + use<> {
         (
             self.evidence,
             self.kind,

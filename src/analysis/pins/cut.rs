@@ -8,6 +8,7 @@ use super::region::Region;
 use super::ways::Ways;
 use crate::analysis::link::{Anchor, Link};
 use crate::graph::Node;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
 
@@ -36,8 +37,8 @@ pub fn holders_to_cut<'r>(region: &'r Region, entry: Link) -> Option<&'r [Link]>
 pub fn choose(region: &Region, ways: &Ways) -> Vec<Cut> {
     let mut chosen: BTreeMap<Link, Cut> = BTreeMap::new();
     let mut has_holders = false;
-    for entry in &ways.entries {
-        let holders = holders_to_cut(region, *entry);
+    let holders: Vec<_> = ways.entries.par_iter().map(|&it| holders_to_cut(region, it)).collect();
+    for (entry, holders) in ways.entries.iter().zip(holders) {
         has_holders |= holders.is_some();
         let links = holders.unwrap_or(std::slice::from_ref(entry));
         for &link in links {
@@ -72,6 +73,8 @@ struct Search<'a> {
     /// Labels know nothing of entries in the middle of a path, which an entry into a value can be.
     trusts_labels: bool,
     is_held: FxHashMap<Node, bool>,
+    /// Objects with the same holders share their fate.
+    is_label_held: FxHashMap<Label, bool>,
     /// The cut links at which failed searches ended.
     blockers: FxHashSet<Link>,
 }
@@ -87,6 +90,7 @@ impl<'a> Search<'a> {
             cuts: cuts.copied().collect(),
             trusts_labels: !ways.values().any(|value| region.contains(value)),
             is_held: FxHashMap::default(),
+            is_label_held: FxHashMap::default(),
             blockers: FxHashSet::default(),
         }
     }
@@ -94,15 +98,31 @@ impl<'a> Search<'a> {
     fn reaches_start_of(&mut self, link: Link) -> bool {
         let region = self.region;
         let Some(start) = link.from().filter(|_| !region.starts_path(link)) else { return true };
+        let label = self.label(start);
+        if region.holders(label).is_none() {
+            return self.reaches(start);
+        }
+        let is_held =
+            self.is_label_held.get(&label).copied().unwrap_or_else(|| self.reaches(start));
+        self.is_label_held.insert(label, is_held);
+        is_held
+    }
+
+    fn label(&self, node: Node) -> Label {
+        if self.trusts_labels || !self.region.contains(node) {
+            self.region.label(node)
+        } else {
+            Label::MANY
+        }
+    }
+
+    fn reaches(&mut self, start: Node) -> bool {
+        let region = self.region;
         // Each visited object, with the one that the search came from.
         let mut came_from = FxHashMap::from_iter([(start, None)]);
         let (mut waiting, mut blockers) = (VecDeque::from([start]), Vec::new());
         while let Some(node) = waiting.pop_front() {
-            let label = if self.trusts_labels || !region.contains(node) {
-                region.label(node)
-            } else {
-                Label::MANY
-            };
+            let label = self.label(node);
             let known = self.is_held.get(&node).copied();
             // Only holders and entries are ever cut, and a passing hold comes through neither.
             let mut is_held = known.unwrap_or(label == Label::PASSING);

@@ -9,7 +9,8 @@ use crate::analysis::link::{Anchor, Link};
 use crate::graph::Node;
 use crate::java::{MapEntry, Role};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::{BTreeMap, VecDeque};
 
 /// Up to this many kinds of object in one collection are each a pin: two drivers, two listeners.
@@ -46,21 +47,23 @@ pub fn nearest_release(region: &Region, entry: Link) -> Link {
 
 impl Holdings<'_> {
     pub fn pins(&self, cuts: Vec<Cut>) -> Vec<RawPin> {
-        let mut holdings: BTreeMap<Turn, Vec<Cut>> = BTreeMap::new();
         // Finding a release takes a whole path, and cuts at one place in the program share it.
-        let mut places: FxHashMap<(Turn, bool, bool), Turn> = FxHashMap::default();
-        for cut in cuts {
-            let place = || self.region.turn(self.release(&cut));
-            let key = (self.region.turn(cut.link), self.holds_only_classes(&cut), cut.stands_alone);
+        let key = |cut: &Cut| {
             let is_thread = self.region.cx.threads.is_running(cut.link.to);
-            let place = if is_thread { place() } else { *places.entry(key).or_insert_with(place) };
-            holdings.entry(place).or_default().push(cut);
-        }
-        holdings
-            .into_values()
-            .flat_map(|cuts| self.split(cuts))
-            .filter_map(|cuts| self.pin(&cuts))
-            .collect()
+            let key = (self.region.turn(cut.link), self.holds_only_classes(cut), cut.stands_alone);
+            (key, is_thread.then_some(cut.link))
+        };
+        let keys: Vec<_> = cuts.par_iter().map(key).collect();
+        let firsts =
+            keys.iter().zip(&cuts).unique_by_with_hasher(|it| it.0, FxBuildHasher).collect_vec();
+        let place = |(key, cut)| (key, self.region.turn(self.release(cut)));
+        let places: FxHashMap<_, Turn> = firsts.into_par_iter().map(place).collect();
+        let mut holdings: BTreeMap<Turn, Vec<Cut>> = BTreeMap::new();
+        keys.iter()
+            .zip(cuts)
+            .for_each(|(key, cut)| holdings.entry(places[key]).or_default().push(cut));
+        let holdings = holdings.into_par_iter().flat_map_iter(|(_, cuts)| self.split(cuts));
+        holdings.filter_map(|cuts| self.pin(&cuts)).collect()
     }
 
     fn holds_only_classes(&self, cut: &Cut) -> bool {
@@ -150,18 +153,23 @@ impl Holdings<'_> {
         })
     }
 
-    fn pin(&self, cuts: &[Cut]) -> Option<RawPin> {
+    fn pin<'c>(&self, cuts: &'c [Cut]) -> Option<RawPin> {
         let (region, cx) = (self.region, self.region.cx);
-        let ways_in =
-            || cuts.iter().flat_map(|cut| cut.entries.iter().map(move |&entry| (cut, entry)));
+        let ways_in = || {
+            let entries = |cut: &'c Cut| cut.entries.par_iter().map(move |&entry| (cut, entry));
+            cuts.par_iter().flat_map(entries)
+        };
         let order = |entry: Link| target_order(cx, self.ways.target(entry));
         let (cut, entry) =
             ways_in().min_by_key(|&(_, entry)| (entry.from().is_some(), order(entry), entry))?;
         let path = self.path_via(cut.link, entry).then(self.ways.rest(entry));
         let marked = self.release(cut);
         let release = path.links.iter().position(|&link| link == marked).unwrap_or(0);
-        let targets =
-            ways_in().map(|(_, other)| order(other)).filter(|other| other.0 == order(entry).0);
+        let rank = order(entry).0;
+        let alike = ways_in().map(|(_, other)| order(other)).filter(|other| other.0 == rank);
+        let mut targets: Vec<Node> = alike.map(|target| target.2).collect();
+        targets.par_sort_unstable();
+        targets.dedup();
         let is_field =
             |link: &Link| link.from().is_some_and(|from| cx.roles.of(from) == Role::Plain);
         let like_marked = cuts
@@ -172,7 +180,7 @@ impl Holdings<'_> {
             own_from: own_from(region, &path, release),
             release,
             aliases: self.aliases(&path, cut),
-            targets: targets.map(|target| target.2).sorted_unstable().dedup().count(),
+            targets: targets.len(),
             places: like_marked.count().max(1),
             ..RawPin::new(
                 mechanism_of(cx, &path, release),

@@ -102,8 +102,9 @@ pub fn find(cx: &Context, roster: &Roster, reach: &Reach, entries: Vec<Vec<Link>
         entries.into_par_iter().map(|entries| Ways::new(cx, reach, entries)).collect();
     let region = &Region::new(cx, roster, reach, &ways);
     let pins_of = |ways: &Ways| {
-        let pins =
+        let mut pins =
             thread::merge(cx, roster, Holdings { region, ways }.pins(cut::choose(region, ways)));
+        pins.shrink_to_fit();
         let has_gaps = !cut::frees(region, ways, pins.iter().flat_map(|pin| &pin.cuts));
         Pins { pins, has_gaps }
     };

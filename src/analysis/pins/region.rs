@@ -105,11 +105,10 @@ impl<'a> Region<'a> {
         reach: &'a Reach,
         ways: &[Ways],
     ) -> Region<'a> {
-        let entries = || ways.iter().flat_map(|ways| &ways.entries);
         let (waiting, open, anchors) = Default::default();
         let mut closure =
             Closure { members: Bitmap::new(cx.heap.graph.len()), waiting, open, anchors };
-        entries().for_each(|&entry| closure.add(cx, reach, entry));
+        ways.iter().flat_map(|ways| &ways.entries).for_each(|&entry| closure.add(cx, reach, entry));
         closure.anchors.clear();
         let mut budget = FIRST_BUDGET;
         loop {
@@ -125,7 +124,8 @@ impl<'a> Region<'a> {
                 || (closure.open.len() > NARROW && !closure.anchors.is_empty())
             {
                 let region = Region::over(cx, roster, reach, &closure);
-                if closure.open.is_empty() || entries().all(|&entry| region.explains(entry)) {
+                let entries = ways.par_iter().flat_map(|ways| &ways.entries);
+                if closure.open.is_empty() || entries.all(|&entry| region.explains(entry)) {
                     return region;
                 }
             }
@@ -139,12 +139,9 @@ impl<'a> Region<'a> {
         closure: &Closure,
     ) -> Region<'a> {
         let members = Numbering::new(closure.members.clone());
-        let ranked = closure
-            .anchors
-            .iter()
-            .map(|&link| (rank(cx, roster, link), link))
-            .sorted_unstable()
-            .collect_vec();
+        let mut ranked: Vec<_> =
+            closure.anchors.par_iter().map(|&link| (rank(cx, roster, link), link)).collect();
+        ranked.par_sort_unstable();
         let len = members.len();
         let mut region = Region {
             cx,

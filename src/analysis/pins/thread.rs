@@ -11,6 +11,7 @@ use crate::graph::Node;
 use crate::heap::{Hold, Object};
 use crate::java::{Role, THREAD, executor_of};
 use itertools::Itertools;
+use rayon::prelude::*;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -67,16 +68,15 @@ pub fn mechanism_of(cx: &Context, path: &Path, release: usize) -> Mechanism {
 pub fn merge(cx: &Context, roster: &Roster, pins: Vec<RawPin>) -> Vec<RawPin> {
     let mut by_thread: BTreeMap<Node, Vec<RawPin>> = BTreeMap::new();
     let mut others = Vec::new();
-    for pin in pins {
-        match cx.anchor(pin.path.links[0]) {
-            // Past an object of the host, the path is about that object and not about the thread.
-            Some(Anchor::Thread(thread))
-                if pin.path.links[1..].iter().all(|&link| cx.is_jdk_link(link)) =>
-            {
-                by_thread.entry(thread).or_default().push(pin);
-            }
-            _ => others.push(pin),
+    let thread_of = |pin: &RawPin| match cx.anchor(pin.path.links[0])? {
+        // Past an object of the host, the path is about that object and not about the thread.
+        Anchor::Thread(thread) => {
+            pin.path.links[1..].iter().all(|&link| cx.is_jdk_link(link)).then_some(thread)
         }
+        _ => None,
+    };
+    for (thread, pin) in pins.par_iter().map(thread_of).collect::<Vec<_>>().into_iter().zip(pins) {
+        thread.map_or(&mut others, |thread| by_thread.entry(thread).or_default()).push(pin);
     }
     let mut threads: BTreeMap<Node, RawPin> = by_thread
         .into_iter()
@@ -84,16 +84,16 @@ pub fn merge(cx: &Context, roster: &Roster, pins: Vec<RawPin>) -> Vec<RawPin> {
             Some((thread, one_pin(cx, roster, thread, pins, &mut others)?))
         })
         .collect();
+    let ends =
+        |own: &RawPin| matches!(own.mechanism, Mechanism::OwnThread | Mechanism::OwnExecutor);
+    let some_end = threads.values().any(ends);
     // A thread that has to end takes its thread-locals and its pool's queue with it.
     others.retain_mut(|pin| {
-        let Some(Anchor::ThreadLocal(thread) | Anchor::Thread(thread)) =
-            cx.anchor(pin.path.links[0])
-        else {
+        let anchor = some_end.then(|| cx.anchor(pin.path.links[0])).flatten();
+        let Some(Anchor::ThreadLocal(thread) | Anchor::Thread(thread)) = anchor else {
             return true;
         };
-        let own = threads
-            .get_mut(&thread)
-            .filter(|own| matches!(own.mechanism, Mechanism::OwnThread | Mechanism::OwnExecutor));
+        let own = threads.get_mut(&thread).filter(|own| ends(own));
         own.map(|own| absorb(own, pin)).is_none()
     });
     threads.into_values().chain(others).collect()

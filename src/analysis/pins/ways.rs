@@ -30,11 +30,14 @@ impl Ways {
         {
             entries.sort_by_cached_key(|entry| super::target_order(cx, entry.to));
         }
-        let (mut ways, mut known) = (Ways::default(), FxHashMap::default());
+        let (mut ways, mut arrays) = (Ways::default(), FxHashMap::default());
         let mut waiting = VecDeque::from(entries);
         while let Some(link) = waiting.pop_front() {
-            let is_value = |&from: &Node| {
-                *known.entry(from).or_insert_with(|| is_value(cx, reach, from, DEEPEST_ARRAYS))
+            let is_value = |&from: &Node| match cx.roles.of(from) {
+                Role::Internal if cx.heap.object(from).class().is_array() => {
+                    *arrays.entry(from).or_insert_with(|| is_value(cx, reach, from, DEEPEST_ARRAYS))
+                }
+                role => role == Role::Value,
             };
             match link.from().filter(is_value).filter(|_| !reach.starts_path(cx, link)) {
                 None => ways.entries.push(link),

@@ -72,7 +72,7 @@ impl Roster {
         successors.dedup();
         overrule::apply(cx, options, &names, &mut states)?;
 
-        let app = |loader: usize| (&names[loader], &all[loader].object.class().name);
+        let app = |loader: usize| (&names[loader], &all[loader].class.name);
         let heads = fold(cx, &states, |child, parent| {
             app(child) == app(parent) && same_first_class(&all[child], &all[parent])
         });
@@ -85,7 +85,7 @@ impl Roster {
         let mut order: Vec<usize> = (0..all.len())
             .filter(|&loader| heads[loader] == loader && states[loader] != State::Helper)
             .collect();
-        order.sort_by_cached_key(|&loader| {
+        order.par_sort_by_cached_key(|&loader| {
             (
                 names::natural_order(app(loader).0),
                 app(loader),
@@ -157,11 +157,8 @@ fn fold(
                 .position(node)
                 .is_some_and(|loader| matches!(states[loader], State::Stopped(_)))
         };
-        let definer = loader
-            .object
-            .class()
-            .loader
-            .filter(|node| states[position] != State::Helper || is_stale(node));
+        let definer =
+            loader.class.loader.filter(|node| states[position] != State::Helper || is_stale(node));
         let others = [loader.lifecycle.owner, definer].into_iter().flatten();
         let parent = loader.parent.filter(|&parent| !is_next_generation(position, parent));
         for keeper in parent.into_iter().chain(others.filter_map(|node| cx.loaders.position(node)))

@@ -40,7 +40,7 @@ pub fn apply(
             // An app may well be called "app", and the JVM's own loaders are never stale.
             None if loader.lifecycle.container == Some("JDK") => false,
             None => {
-                let class = &*loader.object.class().name;
+                let class = &*loader.class.name;
                 let names =
                     [Some(app), loader.name.as_deref(), Some(class), class.rsplit('.').next()];
                 names.into_iter().flatten().any(|name| pattern.matches(name))

@@ -9,7 +9,7 @@ use crate::heap::Heap;
 use crate::java::{Loader, State};
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 /// How many apps that look alike an older loader is compared with.
 const MOST_RIVALS: usize = 32;
@@ -44,18 +44,18 @@ pub fn pairs(cx: &Context, is_garbage: &(dyn Fn(usize) -> bool + Sync)) -> Vec<(
             }
             _ => return None,
         };
-        Some(((loader.object.class().id, identity), position))
+        Some(((loader.class.id, identity), position))
     };
     let families = (0..all.len())
         .filter_map(family)
-        .into_group_map()
+        .into_group_map_with_hasher(FxBuildHasher)
         .into_values()
         .filter(|family| family.len() > 1);
     let mut pairs: Vec<(usize, usize)> = families
         .collect_vec()
         .into_par_iter()
         .flat_map_iter(|mut family| {
-            family.sort_by_key(|&position| all[position].age());
+            family.sort_by_cached_key(|&position| all[position].age());
             pair_up(cx, &family, is_garbage)
         })
         .collect();

@@ -4,20 +4,30 @@
 //! into the nearest shared node above them, `semi_nca` solves the much smaller graph that is left,
 //! and a second walk over each region finds the very node in it that dominates.
 
+mod charges;
 mod regions;
 mod semi_nca;
 #[cfg(test)]
 mod tests;
 
 use super::{Bitmap, Entry, Graph, Node, Slot};
+use charges::{Bill, Payer, Payers};
 use rayon::prelude::*;
-use regions::{Regions, Visit};
+use regions::{Fold, HEADS_PER_TASK, Regions, Visit};
 use rustc_hash::FxHashMap;
-use semi_nca::Adoption;
+use semi_nca::{Adoption, Folded};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Sizes are multiples of this, so that 32 bits hold all but the largest.
 const UNIT: u64 = 8;
+
+/// What the nodes weigh, and whom that is charged to.
+pub trait Scales: Sync {
+    fn size(&self, entry: &Entry) -> u64;
+    /// The key, below 2^31, of a node that owns what it dominates. Others go by their tags if
+    /// nothing dominates them.
+    fn owner(&self, entry: &Entry) -> Option<u32>;
+}
 
 #[derive(Default)]
 pub struct Roots {
@@ -26,7 +36,7 @@ pub struct Roots {
     pub edges: Vec<(Node, Node)>,
 }
 
-/// More than 2^32 edges lead to shared nodes.
+/// The edges that lead to shared nodes, and two for each such node, come to 2^32.
 #[derive(Debug)]
 pub struct TooManyEdges;
 
@@ -40,12 +50,15 @@ pub struct Dominators {
     units: Vec<AtomicU32>,
     /// The sizes that `units` cannot hold.
     huge: FxHashMap<Node, u64>,
+    /// The reachable bytes, each under the key of the nearest owner at or above it.
+    pub charges: FxHashMap<u32, u64>,
 }
 
 /// A node on the path from a region's head to where the walk is.
 struct Frame {
     node: Node,
     first_exit: u32,
+    payer: Payer,
     retained: u64,
 }
 
@@ -54,6 +67,20 @@ struct Frame {
 struct Found {
     adopted: Vec<(Node, Node)>,
     huge: Vec<(Node, u64)>,
+    bill: Bill,
+}
+
+/// What the second walk knows.
+struct Unfolding<'a, S> {
+    tree: &'a Dominators,
+    regions: &'a Regions<'a>,
+    scales: &'a S,
+    /// These three are by region.
+    heads: &'a [Node],
+    retained: &'a [u64],
+    payers: Payers,
+    /// In the order of their last exits.
+    adoptions: &'a [Adoption],
 }
 
 impl Dominators {
@@ -63,52 +90,71 @@ impl Dominators {
         graph: &Graph,
         roots: &Roots,
         shared: Bitmap,
-        size: impl Fn(&Entry) -> u64 + Sync,
+        scales: &impl Scales,
         meanwhile: impl FnOnce() + Send,
     ) -> Result<Dominators, TooManyEdges> {
         let regions = Regions::new(graph, roots, shared);
-        let (folded, mut retained) = regions.fold(&size)?;
-        let ((starts, mut adoptions), ()) =
-            rayon::join(|| semi_nca::solve(folded, &mut retained), meanwhile);
+        let heads = regions.heads.members().to_vec();
+        let Fold { folded, sizes: mut retained, task_starts } =
+            regions.fold(&heads, |entry| scales.size(entry))?;
+        let root = folded.root;
+        let (mut adoptions, ()) = rayon::join(|| semi_nca::solve(folded, &mut retained), meanwhile);
         adoptions.par_sort_unstable_by_key(|adoption| adoption.last_exit);
-        let heads: Vec<Node> = regions.heads.members().iter().collect();
-        let below_top = adoptions.partition_point(|it| it.last_exit < starts[heads.len()]);
-        let top = adoptions.drain(below_top..).map(|adoption| heads[adoption.head as usize]);
+        let below_top = adoptions.partition_point(|it| it.last_exit < root);
+        let (adoptions, top) = adoptions.split_at(below_top);
+        let payers = Payers::new(heads.len());
+        let top = top.par_iter().map(|&Adoption { head, .. }| {
+            let node = heads[head as usize];
+            payers.set(head, Payer::owner(graph.entry(node).tag));
+            node
+        });
         let mut tree = Dominators {
             top: top.collect(),
-            adopted: Vec::with_capacity(adoptions.len()),
+            adopted: Vec::new(),
             adopters: Bitmap::new(graph.len()),
             units: super::zeros(graph.len()),
             huge: FxHashMap::default(),
+            charges: FxHashMap::default(),
             shared: Bitmap::new(0),
         };
-        tree.top.par_sort_unstable();
-        let unfold = |(task, nodes): (usize, &[Node])| {
-            let first_exit = starts[task * regions::HEADS_PER_TASK];
-            let waiting = &adoptions[adoptions.partition_point(|it| it.last_exit < first_exit)..];
-            let head = |head: u32| (heads[head as usize], retained[head as usize]);
-            tree.unfold(&regions, nodes, first_exit, waiting, head, &size)
+        let (heads, retained) = (&heads[..], &retained[..]);
+        let second = Unfolding {
+            tree: &tree,
+            regions: &regions,
+            scales,
+            heads,
+            retained,
+            payers,
+            adoptions,
         };
-        let tasks = heads.par_chunks(regions::HEADS_PER_TASK).with_max_len(1);
-        for found in tasks.enumerate().map(unfold).collect::<Vec<Found>>() {
-            tree.adopted.extend(found.adopted);
-            tree.huge.extend(found.huge);
-        }
-        tree.adopted.par_sort_unstable();
-        Ok(Dominators { shared: regions.heads.into_members(), ..tree })
+        let tasks = (0..heads.len()).into_par_iter().step_by(HEADS_PER_TASK).zip(task_starts);
+        let found: Vec<Found> =
+            tasks.with_max_len(1).map(|(first, exit)| second.walk(first, exit)).collect();
+        let (adopted, huge, bills): (Vec<_>, Vec<_>, Vec<_>) =
+            found.into_iter().map(|it| (it.adopted, it.huge, it.bill)).collect();
+        let (charges, adopted) = rayon::join(
+            || second.payers.settle(bills),
+            || {
+                let mut adopted = adopted.concat();
+                adopted.par_sort_unstable_by_key(|pair| {
+                    u64::from(pair.0.0) << 32 | u64::from(pair.1.0)
+                });
+                adopted
+            },
+        );
+        tree.top.par_sort_unstable();
+        let (huge, shared) = (huge.into_iter().flatten().collect(), regions.heads.into_members());
+        Ok(Dominators { shared, adopted, huge, charges, ..tree })
     }
+}
 
-    /// Sizes every node of these regions, and gives each shared node to the deepest node that is
+impl<S: Scales> Unfolding<'_, S> {
+    /// Sizes every node of a task's regions, and gives each shared node to the deepest node that is
     /// above both the first and the last exit that lead to it.
-    fn unfold(
-        &self,
-        regions: &Regions,
-        heads: &[Node],
-        mut exit: u32,
-        mut waiting: &[Adoption],
-        head: impl Fn(u32) -> (Node, u64),
-        size: impl Fn(&Entry) -> u64,
-    ) -> Found {
+    fn walk(&self, first: usize, mut exit: u32) -> Found {
+        let Unfolding { tree, scales, heads, adoptions, .. } = *self;
+        let mut waiting = &adoptions[adoptions.partition_point(|it| it.last_exit < exit)..];
+        let mut next_region = first as u32;
         let (mut found, mut path) = (Found::default(), Vec::<Frame>::new());
         let close = |path: &mut Vec<Frame>, depth: usize, found: &mut Found| {
             let mut below = 0;
@@ -117,7 +163,7 @@ impl Dominators {
             {
                 below += retained;
                 let units = u32::try_from(below / UNIT).unwrap_or(u32::MAX);
-                self.units[node.index()].store(units, Relaxed);
+                tree.units[node.index()].store(units, Relaxed);
                 if units == u32::MAX {
                     found.huge.push((node, below));
                 }
@@ -126,29 +172,44 @@ impl Dominators {
                 parent.retained += below;
             }
         };
-        regions.walk(heads, |visit| match visit {
-            Visit::Node(entry, depth) => {
-                close(&mut path, depth as usize, &mut found);
-                path.push(Frame { node: entry.node, first_exit: exit, retained: size(entry) });
-            }
-            Visit::Exit(_) => {
-                while let [adoption, rest @ ..] = waiting
-                    && adoption.last_exit == exit
-                {
-                    let above = path.partition_point(|it| it.first_exit <= adoption.first_exit);
-                    let (dominator, (node, retained)) = (&mut path[above - 1], head(adoption.head));
-                    dominator.retained += retained;
-                    self.adopters.insert(dominator.node);
-                    found.adopted.push((dominator.node, node));
-                    waiting = rest;
+        self.regions.walk(
+            &heads[first..heads.len().min(first + HEADS_PER_TASK)],
+            #[inline(always)]
+            |visit| match visit {
+                Visit::Node(entry, depth) => {
+                    close(&mut path, depth as usize, &mut found);
+                    let inherited =
+                        path.last().map_or(Payer::above(next_region), |above| above.payer);
+                    if depth == 0 {
+                        (exit, next_region) = (exit + Folded::HEADER, next_region + 1);
+                    }
+                    let (payer, size) =
+                        (scales.owner(entry).map_or(inherited, Payer::owner), scales.size(entry));
+                    found.bill.add(payer, size);
+                    path.push(Frame { node: entry.node, first_exit: exit, payer, retained: size });
                 }
-                exit += 1;
-            }
-        });
+                Visit::Exit(_) => {
+                    while let [Adoption { head, first_exit, last_exit }, rest @ ..] = waiting
+                        && *last_exit == exit
+                    {
+                        let above = path.partition_point(|it| it.first_exit <= *first_exit);
+                        let dominator = &mut path[above - 1];
+                        dominator.retained += self.retained[*head as usize];
+                        self.payers.set(*head, dominator.payer);
+                        tree.adopters.insert(dominator.node);
+                        found.adopted.push((dominator.node, heads[*head as usize]));
+                        waiting = rest;
+                    }
+                    exit += 1;
+                }
+            },
+        );
         close(&mut path, 0, &mut found);
         found
     }
+}
 
+impl Dominators {
     /// The size of the node and of all that it dominates. 0 if it is unreachable.
     #[inline]
     pub fn retained(&self, node: Node) -> u64 {

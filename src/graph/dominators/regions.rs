@@ -4,8 +4,10 @@
 
 use super::semi_nca::Folded;
 use super::{Roots, TooManyEdges};
-use crate::graph::{Bitmap, Entry, Graph, Node, Numbering};
+use crate::graph::{Bitmap, Entry, Graph, Node, Numbering, Slot, zeros};
+use itertools::Itertools;
 use rayon::prelude::*;
+use std::ops::Range;
 
 pub const HEADS_PER_TASK: usize = 4096;
 
@@ -14,6 +16,14 @@ pub struct Regions<'a> {
     roots: &'a Roots,
     is_root: Bitmap,
     pub heads: Numbering,
+}
+
+pub struct Fold {
+    pub folded: Folded,
+    /// By region.
+    pub sizes: Vec<u64>,
+    /// Where the records of each task's regions start.
+    pub task_starts: Vec<u32>,
 }
 
 pub enum Visit<'a> {
@@ -35,8 +45,11 @@ impl<'a> Regions<'a> {
         // How many of the waiting nodes have not been warmed.
         let mut cold = 0;
         for &head in heads {
-            // An edge to a root, or back to the head, opens no new way to anything.
-            let is_exit = |to: Node| to != head && !self.is_root.contains(to);
+            // An edge back to the head opens no new way to anything. Nor does one to a root, but
+            // only type edges lead there often enough to be worth the look-up.
+            let is_exit = |slot: Slot, to: Node| {
+                to != head && !(slot == Slot::TYPE && self.is_root.contains(to))
+            };
             let mut next = Some((head, 0));
             while let Some((node, depth)) = next {
                 let entry = self.graph.entry(node);
@@ -44,10 +57,10 @@ impl<'a> Regions<'a> {
                 self.graph.strong_edges(
                     &entry,
                     #[inline(always)]
-                    |_, to| {
+                    |slot, to| {
                         if !shared.contains(to) {
                             waiting.push((to, depth + 1));
-                        } else if is_exit(to) {
+                        } else if is_exit(slot, to) {
                             visit(Visit::Exit(to));
                         }
                     },
@@ -55,7 +68,7 @@ impl<'a> Regions<'a> {
                 if depth == 0 && self.is_root.contains(head) {
                     let edges = &self.roots.edges;
                     let own = edges[edges.partition_point(|edge| edge.0 < head)..].iter();
-                    let own = own.take_while(|edge| edge.0 == head).filter(|edge| is_exit(edge.1));
+                    let own = own.take_while(|edge| edge.0 == head).filter(|edge| edge.1 != head);
                     own.for_each(|edge| visit(Visit::Exit(edge.1)));
                 }
                 // The elements of a large array or table lie far apart.
@@ -70,39 +83,82 @@ impl<'a> Regions<'a> {
         }
     }
 
-    /// The graph of the regions, and each one's size. A last region has an exit to every root.
+    /// The graph of the regions, in which a last one has an exit to every root.
     pub fn fold(
         &self,
+        heads: &[Node],
         size: impl Fn(&Entry) -> u64 + Sync,
-    ) -> Result<(Folded, Vec<u64>), TooManyEdges> {
-        let number = |head: Node| self.heads.get(head).unwrap_or_default() as u32;
-        let heads: Vec<Node> = self.heads.members().iter().collect();
-        let fold = |heads: &[Node]| {
-            let (mut exits, mut regions) = (Vec::new(), Vec::with_capacity(heads.len()));
-            self.walk(heads, |visit| match (visit, regions.last_mut()) {
-                (Visit::Node(entry, 1..), Some((_, bytes))) => *bytes += size(entry),
-                (Visit::Node(entry, _), _) => regions.push((exits.len(), size(entry))),
-                (Visit::Exit(to), _) => exits.push(number(to)),
-            });
-            (exits, regions)
+    ) -> Result<Fold, TooManyEdges> {
+        let mut sizes: Vec<u64> = zeros(heads.len() + 1);
+        // Each region's number of exits, and later where its record starts.
+        let mut starts: Vec<u32> = zeros(heads.len() + 2);
+        let walk = |(heads, sizes, counts): (&[Node], &mut [u64], &mut [u32])| {
+            let (mut exits, mut walked) = (Vec::new(), 0);
+            self.walk(
+                heads,
+                #[inline(always)]
+                |visit| match visit {
+                    Visit::Node(entry, depth) => {
+                        walked += usize::from(depth == 0);
+                        sizes[walked - 1] += size(entry);
+                    }
+                    Visit::Exit(to) => {
+                        counts[walked - 1] = counts[walked - 1].wrapping_add(1);
+                        exits.push(to);
+                    }
+                },
+            );
+            exits
         };
-        let mut parts: Vec<_> =
-            heads.par_chunks(HEADS_PER_TASK).with_max_len(1).map(fold).collect();
-        parts.push((self.is_root.iter().map(number).collect(), vec![(0, 0)]));
+        let tasks = (
+            heads.par_chunks(HEADS_PER_TASK),
+            sizes.par_chunks_mut(HEADS_PER_TASK),
+            starts.par_chunks_mut(HEADS_PER_TASK),
+        );
+        let mut exits: Vec<Vec<Node>> = tasks.into_par_iter().with_max_len(1).map(walk).collect();
+        exits.push(self.roots.nodes.clone());
+        starts[heads.len()] = self.roots.nodes.len() as u32;
 
-        let exit_count = parts.iter().map(|part| part.0.len()).sum();
-        if exit_count >= u32::MAX as usize {
-            return Err(TooManyEdges);
+        let len = exits.iter().map(Vec::len).sum::<usize>() + Folded::HEADER as usize * sizes.len();
+        u32::try_from(len + Folded::HEADER as usize).map_err(|_| TooManyEdges)?;
+        starts
+            .iter_mut()
+            .fold(0, |start, count| start + Folded::HEADER + std::mem::replace(count, start));
+        let firsts = (0..heads.len()).step_by(HEADS_PER_TASK).chain([heads.len(), sizes.len()]);
+        let mut cells = vec![0; len];
+        let mut rest = &mut cells[..];
+        let parts = firsts.clone().tuple_windows().map(|(first, last)| {
+            let len = (starts[last] - starts[first]) as usize;
+            (first..last, rest.split_off_mut(..len).unwrap_or_default())
+        });
+        parts.collect_vec().into_par_iter().zip(exits).with_max_len(1).for_each(
+            |((regions, cells), exits)| self.write_records(&starts, regions, exits, cells),
+        );
+        Ok(Fold {
+            task_starts: firsts.map(|region| starts[region]).collect(),
+            folded: Folded { cells, root: starts[heads.len()], regions: sizes.len() },
+            sizes,
+        })
+    }
+
+    fn write_records(
+        &self,
+        starts: &[u32],
+        regions: Range<usize>,
+        exits: Vec<Node>,
+        mut cells: &mut [u32],
+    ) {
+        // In loops of their own, these cache misses overlap.
+        let numbers =
+            exits.into_iter().map(|to| self.heads.get(to).unwrap_or_default() as u32).collect_vec();
+        let records = numbers.into_iter().map(|region| starts[region as usize]).collect_vec();
+        let mut records = &records[..];
+        for region in regions {
+            let header = Folded::header(region as u32, starts[region + 1]);
+            let count = (starts[region + 1] - starts[region] - Folded::HEADER) as usize;
+            for part in [&header[..], records.split_off(..count).unwrap_or_default()] {
+                cells.split_off_mut(..part.len()).unwrap_or_default().copy_from_slice(part);
+            }
         }
-        let mut exits = Vec::with_capacity(exit_count);
-        let (mut starts, mut sizes) =
-            (Vec::with_capacity(heads.len() + 2), Vec::with_capacity(heads.len() + 1));
-        for (part, regions) in parts {
-            starts.extend(regions.iter().map(|region| (exits.len() + region.0) as u32));
-            sizes.extend(regions.iter().map(|region| region.1));
-            exits.extend(part);
-        }
-        starts.push(exit_count as u32);
-        Ok((Folded { starts, exits }, sizes))
     }
 }

@@ -6,13 +6,49 @@
 //! search and then latest first, and the algorithm minimises ranks where it would node numbers.
 
 use crate::graph::zeros;
+use std::hint::black_box;
 
 const NONE: u32 = u32::MAX;
+/// So many cache misses are asked for at once, which lets them overlap.
+const AHEAD: usize = 32;
+/// Set in the first cell of a record until the search comes to it.
+const UNVISITED: u32 = 1 << 31;
 
-/// The exits of each region. The last region is the root.
+/// A record for each region, the root's last: its number, where the record ends, and for each exit
+/// where its target's record starts. So one cache miss brings all that the search needs of a
+/// region. An exit is known by its position here.
 pub struct Folded {
-    pub starts: Vec<u32>,
-    pub exits: Vec<u32>,
+    pub cells: Vec<u32>,
+    pub root: u32,
+    pub regions: usize,
+}
+
+impl Folded {
+    /// The cells before a record's exits.
+    pub const HEADER: u32 = 2;
+
+    pub fn header(region: u32, end: u32) -> [u32; Folded::HEADER as usize] {
+        [UNVISITED | region, end]
+    }
+
+    /// After the search: each edge that leads back, as the places of its source and its target.
+    /// They come in batches, so that the cache misses of `visit` overlap.
+    #[inline(always)]
+    fn for_each_backward(&self, mut visit: impl FnMut(u32, usize)) {
+        let (mut start, mut batch, mut len) = (0, [(0, 0); 512], 0);
+        while let [place, end, ..] = self.cells[start..] {
+            for &target in &self.cells[start + Folded::HEADER as usize..end as usize] {
+                batch[len] = (place, target);
+                len += usize::from(target != NONE);
+                if len == batch.len() {
+                    batch.iter().for_each(|edge| visit(edge.0, edge.1 as usize));
+                    len = 0;
+                }
+            }
+            start = end as usize;
+        }
+        batch[..len].iter().for_each(|edge| visit(edge.0, edge.1 as usize));
+    }
 }
 
 /// A region's head, and the exits of its dominating region between which all ways to it leave.
@@ -26,6 +62,8 @@ pub struct Adoption {
 #[derive(Clone, Copy)]
 struct Vertex {
     region: u32,
+    /// Where its record ends.
+    end: u32,
     /// Its parent in the search, and in the end its dominator.
     above: u32,
     /// The lowest rank among its own exits.
@@ -36,11 +74,10 @@ struct Vertex {
     semi: u32,
 }
 
-/// Turns each region's size into its retained size. Returns `starts`, and every head's adoption.
-pub fn solve(folded: Folded, sizes: &mut [u64]) -> (Vec<u32>, Vec<Adoption>) {
-    let Folded { starts, mut exits } = folded;
-    let (mut vertices, places) = search(&starts, &mut exits);
-    lower_semidominators(&starts, exits, places, &mut vertices);
+/// Turns each region's size into its retained size, and returns every head's adoption.
+pub fn solve(mut folded: Folded, sizes: &mut [u64]) -> Vec<Adoption> {
+    let mut vertices = search(&mut folded);
+    lower_semidominators(folded, &mut vertices);
     for place in 1..vertices.len() {
         let mut vertex = vertices[place];
         while vertices[vertex.above as usize].ranks > vertex.semi {
@@ -55,56 +92,59 @@ pub fn solve(folded: Folded, sizes: &mut [u64]) -> (Vec<u32>, Vec<Adoption>) {
     let adopt = |vertex: &Vertex| {
         let above = vertices[vertex.above as usize];
         sizes[above.region as usize] += sizes[vertex.region as usize];
-        let exit = |rank: u32| starts[above.region as usize + 1] - 1 - (rank - above.ranks);
+        let exit = |rank: u32| above.end - 1 - (rank - above.ranks);
         Adoption {
             head: vertex.region,
             first_exit: exit(vertex.entry),
             last_exit: exit(vertex.semi),
         }
     };
-    let adoptions = vertices[1..].iter().rev().map(adopt).collect();
-    (starts, adoptions)
+    vertices[1..].iter().rev().map(adopt).collect()
 }
 
-/// Also returns each region's place. Leaves in each exit the place that it leads back to, or `NONE` if it leads forward.
-fn search(starts: &[u32], exits: &mut [u32]) -> (Vec<Vertex>, Vec<u32>) {
-    let root = starts.len() - 2;
-    let mut places = vec![NONE; root + 1];
-    let mut vertices = Vec::with_capacity(root + 1);
-    vertices.push(Vertex { region: root as u32, above: 0, ranks: 0, entry: 0, semi: 0 });
-    let (mut place, mut exit, mut end) = (0, starts[root], starts[root + 1]);
+/// Leaves in each record its region's place, and in each exit the place that it leads back to, or
+/// `NONE` if it leads forward.
+fn search(Folded { cells, root, regions }: &mut Folded) -> Vec<Vertex> {
+    let mut vertices = Vec::with_capacity(*regions);
+    let (mut place, mut exit, mut end) = (0, *root + Folded::HEADER, cells.len() as u32);
+    vertices.push(Vertex {
+        region: *regions as u32 - 1,
+        end,
+        above: 0,
+        ranks: 0,
+        entry: 0,
+        semi: 0,
+    });
     let mut next_rank = end - exit;
     loop {
         if exit == end {
             if place == 0 {
-                return (vertices, places);
+                return vertices;
             }
             let Vertex { above, entry, .. } = vertices[place as usize];
             let parent = vertices[above as usize];
-            end = starts[parent.region as usize + 1];
-            (place, exit) = (above, end - (entry - parent.ranks));
+            (place, exit, end) = (above, parent.end - (entry - parent.ranks), parent.end);
             continue;
         }
-        let region = exits[exit as usize];
+        if ((end - exit) as usize).is_multiple_of(AHEAD) {
+            for &next in &cells[exit as usize..][..AHEAD] {
+                black_box(vertices.get(cells[next as usize] as usize).map(|it: &Vertex| it.semi));
+            }
+        }
+        let record = cells[exit as usize];
         let (target, rank) =
-            (places[region as usize], vertices[place as usize].ranks + (end - 1 - exit));
-        exits[exit as usize] = if target < place { target } else { NONE };
+            (cells[record as usize], vertices[place as usize].ranks + (end - 1 - exit));
+        cells[exit as usize] = if target < place { target } else { NONE };
         exit += 1;
-        if target == NONE {
-            vertices.push(Vertex {
-                region,
-                above: place,
-                ranks: next_rank,
-                entry: rank,
-                semi: rank,
-            });
+        if target >= UNVISITED {
+            (exit, end) = (record + Folded::HEADER, cells[record as usize + 1]);
+            let (region, ranks) = (target - UNVISITED, next_rank);
+            vertices.push(Vertex { region, end, above: place, ranks, entry: rank, semi: rank });
             place = vertices.len() as u32 - 1;
-            places[region as usize] = place;
-            (exit, end) = (starts[region as usize], starts[region as usize + 1]);
+            cells[record as usize] = place;
             next_rank += end - exit;
-            // Its targets' cache misses overlap if they are all asked for now.
-            for &next in exits[exit as usize..end as usize].iter().take(8) {
-                std::hint::black_box((places[next as usize], starts[next as usize]));
+            for &next in cells[exit as usize..end as usize].iter().take(8) {
+                black_box(cells[next as usize]);
             }
         } else if target > place {
             let semi = &mut vertices[target as usize].semi;
@@ -113,41 +153,29 @@ fn search(starts: &[u32], exits: &mut [u32]) -> (Vec<Vertex>, Vec<u32>) {
     }
 }
 
-fn lower_semidominators(
-    starts: &[u32],
-    exits: Vec<u32>,
-    places: Vec<u32>,
-    vertices: &mut [Vertex],
-) {
+fn lower_semidominators(folded: Folded, vertices: &mut [Vertex]) {
     let mut firsts: Vec<u32> = zeros(vertices.len() + 1);
-    exits.iter().filter(|&&target| target != NONE).for_each(|&target| firsts[target as usize] += 1);
+    folded.for_each_backward(|_, target| firsts[target] += 1);
     (1..firsts.len()).for_each(|place| firsts[place] += firsts[place - 1]);
     let mut sources = vec![0u32; firsts[vertices.len()] as usize];
-    for (region, place) in places.into_iter().enumerate() {
-        for &target in &exits[starts[region] as usize..starts[region + 1] as usize] {
-            if target != NONE {
-                let first: &mut u32 = &mut firsts[target as usize];
-                *first -= 1;
-                sources[*first as usize] = place;
-            }
-        }
-    }
-    drop(exits);
+    folded.for_each_backward(|source, target| {
+        firsts[target] -= 1;
+        sources[firsts[target] as usize] = source;
+    });
+    drop(folded);
 
     // For each place, an ancestor and the lowest rank on the way there.
     let mut forest: Vec<(u32, u32)> = vertices.iter().map(|it| (it.above, it.semi)).collect();
     let mut path = Vec::new();
     for place in (1..vertices.len()).rev() {
-        if place % 32 == 0 {
-            let coming = &sources[firsts[place - 31] as usize..firsts[place + 1] as usize];
-            coming
-                .iter()
-                .take(512)
-                .for_each(|&source| _ = std::hint::black_box(forest[source as usize]));
-        }
         let mut semi = vertices[place].semi;
-        for &source in &sources[firsts[place] as usize..firsts[place + 1] as usize] {
-            let mut at = source as usize;
+        for edge in (firsts[place] as usize..firsts[place + 1] as usize).rev() {
+            if edge % AHEAD == 0 {
+                for &source in &sources[edge.saturating_sub(AHEAD)..edge] {
+                    black_box(forest[forest[source as usize].0 as usize]);
+                }
+            }
+            let mut at = sources[edge] as usize;
             while forest[at].0 as usize > place {
                 path.push(at);
                 at = forest[at].0 as usize;

@@ -1,8 +1,26 @@
-use super::{Dominators, Roots};
-use crate::graph::{Form, Graph, Node, PageWriter, Shape, ShortestPaths};
+use super::{Dominators, Roots, Scales};
+use crate::graph::{Entry, Form, Graph, Node, PageWriter, Shape, ShortestPaths};
 use petgraph::graph::{DiGraph, NodeIndex};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rustc_hash::FxHashMap;
+
+struct BySize<F>(F);
+
+impl<F: Fn(Node) -> u64 + Sync> Scales for BySize<F> {
+    fn size(&self, entry: &Entry) -> u64 {
+        self.0(entry.node)
+    }
+
+    fn owner(&self, entry: &Entry) -> Option<u32> {
+        owner(entry.node)
+    }
+}
+
+/// Key 0 is left for the tag of a node that nothing dominates.
+fn owner(node: Node) -> Option<u32> {
+    (node.0 % 7 == 3).then_some(node.0 % 5 + 1)
+}
 
 fn solve(
     edges: &[Vec<u32>],
@@ -18,8 +36,7 @@ fn solve(
     let mut paths = ShortestPaths::new(&graph);
     let seeds = roots.nodes.iter().copied().chain(roots.edges.iter().map(|edge| edge.1));
     paths.grow(&graph, seeds.filter(|&seed| paths.seed(seed)).collect(), &[]);
-    let tree = Dominators::new(&graph, roots, paths.take_shared(), |entry| size(entry.node), || {})
-        .unwrap();
+    let tree = Dominators::new(&graph, roots, paths.take_shared(), &BySize(size), || {}).unwrap();
     (graph, tree)
 }
 
@@ -53,7 +70,7 @@ proptest! {
     })]
 
     #[test]
-    fn dominators_and_retained_sizes_equal_petgraphs(seed: u64) {
+    fn dominators_retained_sizes_and_charges_equal_petgraphs(seed: u64) {
         let (edges, roots) = random_graph(seed);
         let size = |node: Node| u64::from(node.0 % 5 + 1) * 8;
         let (graph, tree) = solve(&edges, &roots, size);
@@ -72,13 +89,18 @@ proptest! {
             prop_assert!(found[node.index()].replace(NodeIndex::from(above)).is_none());
             tree.children(&graph, &graph.entry(node), |_, child| waiting.push((node.0, child)));
         }
-        let mut retained = vec![0; edges.len() + 1];
+        let (mut retained, mut charges) = (vec![0; edges.len() + 1], FxHashMap::default());
         for node in 0..top {
             prop_assert_eq!(found[node as usize], oracle.immediate_dominator(node.into()));
             for above in oracle.dominators(node.into()).into_iter().flatten() {
                 retained[above.index()] += size(Node(node));
             }
+            if let Some(above) = oracle.dominators(node.into()) {
+                let mut above = above.map(|it| Node(it.index() as u32)).filter(|it| it.0 != top);
+                *charges.entry(above.find_map(owner).unwrap_or(0)).or_default() += size(Node(node));
+            }
         }
+        prop_assert_eq!(&tree.charges, &charges);
         for node in 0..top {
             prop_assert_eq!(tree.retained(Node(node)), retained[node as usize]);
         }

@@ -5,8 +5,10 @@ use crate::analysis::{Evidence, LoaderReport, Pin, Verdict};
 use crate::causes::Kind;
 use crate::report::LeakReport;
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::io;
+
+const MOST_NAMED: usize = 3;
 
 /// Findings that differ only in their target, which a reader takes as one.
 pub struct Block<'a> {
@@ -22,7 +24,8 @@ pub struct Block<'a> {
 pub fn blocks(report: &LeakReport, merges: bool) -> Vec<Block<'_>> {
     let pins =
         report.loaders.iter().flat_map(|loader| loader.pins.iter().map(move |pin| (loader, pin)));
-    let mut by_fingerprint = pins.into_group_map_by(|(_, pin)| &pin.fingerprint);
+    let mut by_fingerprint =
+        pins.into_group_map_by_with_hasher(|(_, pin)| &pin.fingerprint, FxBuildHasher);
     let (mut blocks, mut positions) = (Vec::<Block>::new(), FxHashMap::default());
     for finding in &report.findings {
         let Some(mut pins) = by_fingerprint.remove(&finding.fingerprint) else { continue };
@@ -58,9 +61,13 @@ fn released(pin: &Pin) -> Vec<&String> {
     pin.path.iter().take_while_inclusive(|step| !step.release).map(|step| &step.via).collect()
 }
 
+fn apps<'a>(loaders: &[&'a LoaderReport]) -> impl Iterator<Item = &'a String> {
+    loaders.iter().map(|loader| &loader.name).unique_with_hasher(FxBuildHasher)
+}
+
 /// Names some loaders briefly: `generations 1, 2`, `/shop generation 3`, `a, b and 7 more`.
 pub fn which(loaders: &[&LoaderReport], app_is_known: bool) -> String {
-    let apps = loaders.iter().map(|loader| &loader.name).unique().collect_vec();
+    let apps = apps(loaders).take(MOST_NAMED + 1).collect_vec();
     match apps[..] {
         _ if !loaders.iter().map(|loader| &loader.dump).all_equal() => {
             count(loaders.len(), "loader")
@@ -80,7 +87,7 @@ pub fn which(loaders: &[&LoaderReport], app_is_known: bool) -> String {
                 ),
             }
         }
-        _ if apps.len() == loaders.len() && apps.len() <= 3 => some_of(&apps, 3),
+        _ if apps.len() == loaders.len() && apps.len() <= MOST_NAMED => some_of(&apps, MOST_NAMED),
         _ => count(loaders.len(), "loader"),
     }
 }
@@ -100,7 +107,7 @@ impl Block<'_> {
         self.pins
             .iter()
             .map(|(loader, _)| *loader)
-            .unique_by(|loader| (&loader.dump, &loader.id))
+            .unique_by_with_hasher(|&loader| std::ptr::from_ref(loader), FxBuildHasher)
             .collect()
     }
 
@@ -156,20 +163,20 @@ impl Block<'_> {
     ) -> io::Result<()> {
         let (pin, loaders, all) = (self.pin(), self.loaders(), page.1.all);
         let holders =
-            self.pins.iter().map(|(_, pin)| &pin.holder).unique().skip(1).cloned().collect_vec();
+            self.pins.iter().map(|(_, pin)| &pin.holder).unique_with_hasher(FxBuildHasher).skip(1);
         // A pool's threads are alike, so their number says enough.
         let (threads, holders) = if pin.holder.starts_with("thread \"") && !all {
-            (holders.len(), Vec::new())
+            (holders.count(), Vec::new())
         } else {
-            (0, holders)
+            (0, holders.cloned().collect())
         };
         self.write_path(page, indent, threads)?;
 
         let mut detail = |style, text: String| page.paragraph(style, [indent, indent + 5], &text);
-        let apps = loaders.iter().map(|loader| &loader.name).unique().collect_vec();
+        let apps = apps(&loaders).collect_vec();
         let pins = || self.pins.iter().map(|&(_, pin)| pin);
         let targets = pins()
-            .unique_by(|other| &other.fingerprint)
+            .unique_by_with_hasher(|other| &other.fingerprint, FxBuildHasher)
             .map(|other| &other.target)
             .filter(|&target| *target != pin.target);
         let holding: FxHashSet<&String> =
