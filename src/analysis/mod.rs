@@ -31,7 +31,7 @@ use context::Context;
 use describe::Describer;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use verdict::{Fate, Judged};
+use verdict::Judged;
 
 /// What a user may tell the analysis. The default suits most dumps.
 #[derive(Default)]
@@ -122,16 +122,14 @@ pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, LeakError
 fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster), LeakError> {
     let Judged { roster, fates, shared_bytes, collection } = verdict::judge(cx, options)?;
     let describer = Describer::new(cx, options, &roster);
-    // Territories are numbered in the order of the list. A raw pin is freed once it is worded.
-    let mut fates = fates.into_iter();
-    let listed = roster.listed.iter().map(|it| (it, it.territory.and_then(|_| fates.next())));
-    let describe = |(listed, mut fate): (&stale::Listed, Option<Fate>)| {
+    let describe = |listed: &stale::Listed| {
         let loader = &cx.loaders.all[listed.loader];
-        let raw = fate.as_mut().map(|fate| std::mem::take(&mut fate.pins)).unwrap_or_default();
-        let mut pins: Vec<Pin> =
-            raw.into_par_iter().map(|pin| describer.pin(&pin, loader)).collect();
+        let fate = listed.territory.map(|territory| &fates[territory.index()]);
+        let raw = fate.map_or(&[][..], |fate| &fate.pins);
+        // Collecting would make room for four, and most loaders have one.
+        let mut pins = Vec::with_capacity(raw.len());
+        pins.par_extend(raw.par_iter().map(|pin| describer.pin(pin, loader)));
         pins.par_sort_by_cached_key(Pin::order);
-        let fate = fate.as_ref();
         LoaderReport {
             id: loader.object.address().to_string(),
             class: loader.class.name.to_string(),
@@ -151,7 +149,7 @@ fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster
             identity: fate.and_then(|_| loader.name_and_id()),
         }
     };
-    let loaders = listed.collect::<Vec<_>>().into_par_iter().map(describe).collect();
+    let loaders = roster.listed.par_iter().map(describe).collect();
     let doubt = (roster.look_alikes > 0).then(|| {
         format!(
             "its strings have been blanked, so {} of its loaders may be old generations or other \

@@ -2,7 +2,6 @@
 
 use super::Kind;
 use serde::Deserialize;
-use std::sync::Arc;
 use wildmatch::WildMatch;
 
 #[derive(Debug, Deserialize)]
@@ -30,23 +29,23 @@ pub struct Rule {
 
 /// What rules see of a pin.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Subject {
+pub struct Subject<'a> {
     pub kind: Kind,
     pub thread: Option<String>,
-    /// The field that owns the `ThreadLocal`, as `Class#field`.
-    pub thread_local: Option<String>,
+    /// The class and name of the field that owns the `ThreadLocal`.
+    pub thread_local: Option<(&'a str, &'a str)>,
     /// The target's class and superclasses.
-    pub targets: Vec<Arc<str>>,
+    pub targets: Vec<&'a str>,
     /// The links that all of the pin passes through, holder first.
-    pub hops: Vec<Hop>,
+    pub hops: Vec<Hop<'a>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Hop {
-    /// As `Class#field`.
-    pub field: Option<String>,
+pub struct Hop<'a> {
+    /// Its class and name.
+    pub field: Option<(&'a str, &'a str)>,
     /// The class and superclasses of the object that has the field.
-    pub classes: Vec<Arc<str>>,
+    pub classes: Vec<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -58,6 +57,10 @@ pub struct Match<'r> {
 
 fn any_matches<T: AsRef<str>>(patterns: &[WildMatch], names: impl IntoIterator<Item = T>) -> bool {
     names.into_iter().any(|name| patterns.iter().any(|pattern| pattern.matches(name.as_ref())))
+}
+
+fn qualified((class, field): (&str, &str)) -> String {
+    format!("{class}#{field}")
 }
 
 impl Rule {
@@ -72,12 +75,12 @@ impl Rule {
             && (self.thread.is_empty() || any_matches(&self.thread, &subject.thread))
             && (self.target.is_empty() || any_matches(&self.target, &subject.targets))
             && (self.thread_local.is_empty()
-                || any_matches(&self.thread_local, &subject.thread_local));
+                || any_matches(&self.thread_local, subject.thread_local.map(qualified)));
         if !holds || self.through.is_empty() {
             return holds.then_some(Match { rule: self, hop: None });
         }
         let hop = subject.hops.iter().enumerate().rev().find_map(|(index, hop)| {
-            let by_field = any_matches(&self.through, &hop.field);
+            let by_field = any_matches(&self.through, hop.field.map(qualified));
             (by_field || any_matches(&self.through, &hop.classes)).then_some((index, by_field))
         })?;
         Some(Match { rule: self, hop: Some(hop) })

@@ -2,16 +2,16 @@ use super::{Hop, Kind, Rules, Subject, file};
 use crate::source::{Source, SourceError};
 use itertools::Itertools;
 
-fn subject(fields: &[&str]) -> Subject {
-    let hop = |field: &&str| Hop {
-        field: Some((*field).into()),
-        classes: vec![field.split('#').next().unwrap().into()],
+fn subject<'a>(fields: &[&'a str]) -> Subject<'a> {
+    let hop = |field: &&'a str| Hop {
+        field: field.split_once('#'),
+        classes: vec![field.split('#').next().unwrap()],
     };
     Subject {
         kind: Kind::StaticField,
         thread: None,
         thread_local: None,
-        targets: vec!["shop.Cart".into()],
+        targets: vec!["shop.Cart"],
         hops: fields.iter().map(hop).collect(),
     }
 }

@@ -50,10 +50,6 @@ impl Bitmap {
         });
     }
 
-    pub fn clear(&mut self) {
-        self.0.iter_mut().for_each(|word| *word.get_mut() = 0);
-    }
-
     /// The members, in ascending order.
     pub fn to_vec(&self) -> Vec<Node> {
         let tasks = self.0.par_chunks(WORDS_PER_TASK);

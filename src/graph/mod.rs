@@ -4,6 +4,7 @@ mod bitmap;
 mod dominators;
 mod grouped;
 mod packed;
+mod page;
 mod referrers;
 mod shortest;
 mod spread;
@@ -11,7 +12,8 @@ pub mod varint;
 
 pub use bitmap::{Bitmap, Numbering};
 pub use dominators::{Dominators, Roots, Scales};
-pub use packed::{Entry, Form, Graph, Page, PageWriter, Shape, Slot};
+pub use packed::{Entry, Form, Graph, Shape, Slot};
+pub use page::{Page, PageWriter};
 pub use referrers::Referrers;
 pub use shortest::ShortestPaths;
 pub use spread::spread;

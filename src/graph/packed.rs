@@ -4,7 +4,8 @@
 //! empty one, else the distance to the target. Neighbours are mostly near, so most take one byte.
 
 use super::Node;
-use super::varint::{Decoder, Encoder, unzigzag, zigzag};
+use super::page::{Page, TagSet};
+use super::varint::{Decoder, unzigzag};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -61,80 +62,6 @@ impl Slot {
     pub const TYPE: Slot = Slot(u32::MAX);
     /// An edge from [`Graph::add_edges`].
     pub const EXTRA: Slot = Slot(u32::MAX - 1);
-}
-
-/// Tags modulo its size, which lets a search skip most pages.
-#[derive(Clone, Copy, Default)]
-struct TagSet([u64; 32]);
-
-impl TagSet {
-    #[inline(always)]
-    fn insert(&mut self, tag: u32) {
-        self.0[tag as usize / 64 % 32] |= 1 << (tag % 64);
-    }
-
-    fn meets(&self, other: &TagSet) -> bool {
-        self.0.iter().zip(&other.0).any(|(a, b)| a & b != 0)
-    }
-}
-
-pub struct Page {
-    first: u32,
-    tags: Box<TagSet>,
-    offsets: Box<[u16]>,
-    bytes: Box<[u8]>,
-}
-
-/// Packs consecutive nodes. Several writers can work side by side.
-#[derive(Default)]
-pub struct PageWriter {
-    pages: Vec<Page>,
-    next: u32,
-    tags: TagSet,
-    offsets: Vec<u16>,
-    bytes: Encoder,
-}
-
-impl PageWriter {
-    pub fn start_at(&mut self, first: Node) {
-        self.next = first.0;
-    }
-
-    /// Begins the next node. Its slots must follow.
-    #[inline(always)]
-    pub fn node(&mut self, form: Form, tag: u32, len: u32) {
-        if self.bytes.len() > usize::from(u16::MAX) {
-            self.end_page();
-        }
-        self.next += 1;
-        self.tags.insert(tag);
-        self.offsets.push(self.bytes.len() as u16);
-        self.bytes.push(form.header(tag));
-        if form != Form::Fixed {
-            self.bytes.push(len.into());
-        }
-    }
-
-    #[inline(always)]
-    pub fn slot(&mut self, target: Option<Node>) {
-        let own = i64::from(self.next - 1);
-        self.bytes.push(target.map_or(0, |to| zigzag(i64::from(to.0) - own) + 1));
-    }
-
-    fn end_page(&mut self) {
-        if !self.offsets.is_empty() {
-            let first = self.next - self.offsets.len() as u32;
-            let offsets = self.offsets.as_slice().into();
-            let tags = Box::new(std::mem::take(&mut self.tags));
-            self.pages.push(Page { first, tags, offsets, bytes: self.bytes.finish() });
-            self.offsets.clear();
-        }
-    }
-
-    pub fn finish(&mut self) -> Vec<Page> {
-        self.end_page();
-        std::mem::take(&mut self.pages)
-    }
 }
 
 pub struct Graph {

@@ -12,6 +12,15 @@ pub struct ShortestPaths {
     shared: Bitmap,
 }
 
+/// One task's share of a level.
+#[derive(Default)]
+struct Step {
+    edges: Vec<(Node, Node)>,
+    next: Vec<Node>,
+    /// Edges to nodes that another edge of this level came to first.
+    rivals: Vec<(Node, Node)>,
+}
+
 impl ShortestPaths {
     pub fn new(graph: &Graph) -> ShortestPaths {
         let set = || Bitmap::new(graph.len());
@@ -32,43 +41,51 @@ impl ShortestPaths {
     /// Extends the paths from new seeds, a level at a time. Earlier paths stay as they are.
     /// They end at a node whose tag is marked in `stops`.
     pub fn grow(&self, graph: &Graph, mut level: Vec<Node>, stops: &[bool]) {
-        let (mut edges, mut next, mut found) = (Vec::new(), Vec::new(), Bitmap::new(graph.len()));
+        let (mut found, mut step) = (Bitmap::new(graph.len()), Step::default());
+        // A set puts a large level in order for less than a sort does.
+        let is_large = |level: &[Node]| level.len() > NODES_PER_TASK.max(graph.len() / 256);
         while !level.is_empty() {
+            let lists = !is_large(&level);
+            let expand = |step: &mut Step, nodes: &[Node]| {
+                self.expand(graph, stops, nodes, &found, lists, step)
+            };
             if level.len() <= NODES_PER_TASK {
-                self.expand(graph, stops, &level, &mut edges, |node| next.push(node));
+                expand(&mut step, &level);
+                self.settle(&mut step);
             } else {
-                let tasks = level.par_chunks(NODES_PER_TASK);
-                // A set puts a large level in order for less than a sort does.
-                if level.len() > graph.len() / 256 {
-                    tasks.for_each_init(Vec::new, |edges, nodes| {
-                        self.expand(graph, stops, nodes, edges, |node| _ = found.insert(node))
-                    });
-                    self.reached.add(&found);
-                    level = found.to_vec();
-                    found.clear();
-                    continue;
-                }
-                next.par_extend(tasks.flat_map_iter(|nodes| {
-                    let mut next = Vec::new();
-                    self.expand(graph, stops, nodes, &mut Vec::new(), |node| next.push(node));
-                    next
-                }));
+                let tasks = level.par_chunks(NODES_PER_TASK).with_max_len(32);
+                let steps = tasks.fold(Step::default, |mut step, nodes| {
+                    expand(&mut step, nodes);
+                    step
+                });
+                let mut steps: Vec<Step> = steps.collect();
+                steps.par_iter_mut().for_each(|step| self.settle(step));
+                step.next.extend(steps.iter().flat_map(|step| &step.next));
             }
-            next.iter().for_each(|&node| _ = self.reached.insert(node));
-            std::mem::swap(&mut level, &mut next);
-            next.clear();
+            if lists && !is_large(&step.next) {
+                step.next.iter().for_each(|&node| _ = self.reached.insert(node));
+                std::mem::swap(&mut level, &mut step.next);
+            } else {
+                found.subtract(&self.reached);
+                self.reached.add(&found);
+                level = found.to_vec();
+            }
+            step.next.clear();
         }
     }
 
+    /// The first edge to put a node in `found` becomes its path, for now.
     #[inline(always)]
     fn expand(
         &self,
         graph: &Graph,
         stops: &[bool],
         nodes: &[Node],
-        edges: &mut Vec<(Node, Node)>,
-        mut found: impl FnMut(Node),
+        found: &Bitmap,
+        lists: bool,
+        step: &mut Step,
     ) {
+        let Step { edges, next, rivals } = step;
         for nodes in nodes.chunks(Graph::WARM_AT_ONCE) {
             graph.warm(nodes.iter().copied());
             for &from in nodes {
@@ -81,17 +98,27 @@ impl ShortestPaths {
                     false => edges.push((from, to)),
                 });
             }
-            for edges in edges.chunks(4 * Graph::WARM_AT_ONCE) {
-                edges.iter().for_each(|edge| _ = std::hint::black_box(self.parent(edge.1)));
-                for &(from, to) in edges {
-                    match self.parents[to.index()].fetch_max(!from.0, Relaxed) {
-                        0 => found(to),
-                        _ => _ = self.shared.insert(to),
-                    }
-                }
+            edges.retain(|&edge| found.insert(edge.1) || (rivals.push(edge), false).1);
+            // Apart from the atomic steps, which would wait for each of these cache misses.
+            edges.iter().for_each(|(from, to)| self.parents[to.index()].store(!from.0, Relaxed));
+            if lists {
+                next.extend(edges.iter().map(|edge| edge.1));
             }
             edges.clear();
         }
+    }
+
+    /// Once a whole level has been expanded, the lowest of a node's parents in it wins.
+    #[inline]
+    fn settle(&self, step: &mut Step) {
+        for rivals in step.rivals.chunks(Graph::WARM_AT_ONCE) {
+            rivals.iter().for_each(|edge| _ = std::hint::black_box(self.parent(edge.1)));
+            for &(from, to) in rivals {
+                self.parents[to.index()].fetch_max(!from.0, Relaxed);
+                self.shared.insert(to);
+            }
+        }
+        step.rivals.clear();
     }
 
     #[inline]

@@ -4,34 +4,71 @@
 /// Reads are eight bytes wide, so a finished buffer ends with this much slack.
 const PADDING: usize = 8;
 
+/// The most bytes that a number takes.
+pub const LONGEST: usize = 9;
+
 #[derive(Default)]
-pub struct Encoder(Vec<u8>);
+pub struct Encoder {
+    /// Longer than what was pushed, so that writes can be eight bytes wide.
+    buffer: Vec<u8>,
+    len: usize,
+}
+
+/// Returns how many bytes the number takes.
+#[inline(always)]
+fn encode(value: u64, room: &mut [u8]) -> usize {
+    let room: &mut [u8; LONGEST] = room.first_chunk_mut().expect("room was made");
+    if value >= 1 << 56 {
+        room[0] = 0;
+        room[1..].copy_from_slice(&value.to_le_bytes());
+        return LONGEST;
+    }
+    // A seventh, for any number of bits that there can be.
+    let extra_bytes = ((value | 1).ilog2() * 37) >> 8;
+    room[..8].copy_from_slice(&((value << 1 | 1) << extra_bytes).to_le_bytes());
+    extra_bytes as usize + 1
+}
 
 impl Encoder {
     #[inline(always)]
-    pub fn push(&mut self, value: u64) {
-        let extra_bytes = (value | 1).ilog2() as usize / 7;
-        if extra_bytes < 8 {
-            let end = self.0.len() + extra_bytes + 1;
-            self.0.extend_from_slice(&((value << 1 | 1) << extra_bytes).to_le_bytes());
-            self.0.truncate(end);
-        } else {
-            self.0.push(0);
-            self.0.extend_from_slice(&value.to_le_bytes());
+    fn make_room(&mut self, numbers: usize) {
+        if self.buffer.len() < self.len + numbers * LONGEST {
+            self.grow(numbers);
         }
+    }
+
+    #[cold]
+    fn grow(&mut self, numbers: usize) {
+        self.buffer.resize(self.len + numbers * LONGEST + (16 << 10), 0);
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, value: u64) {
+        self.make_room(1);
+        self.len += encode(value, &mut self.buffer[self.len..]);
+    }
+
+    /// Calls `note` with each number's place among these, and the offset that it gets.
+    #[inline(always)]
+    pub fn extend(&mut self, values: &[u64], mut note: impl FnMut(usize, usize)) {
+        self.make_room(values.len());
+        let (buffer, mut len) = (&mut self.buffer[..], self.len);
+        for (place, &value) in values.iter().enumerate() {
+            note(place, len);
+            len += encode(value, &mut buffer[len..]);
+        }
+        self.len = len;
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.len
     }
 
     /// Hands over what was pushed and starts again, keeping the working buffer.
     pub fn finish(&mut self) -> Box<[u8]> {
-        self.0.extend_from_slice(&[0; PADDING]);
-        let bytes = self.0.as_slice().into();
-        self.0.clear();
-        bytes
+        self.make_room(1);
+        self.buffer[..std::mem::take(&mut self.len) + PADDING].into()
     }
 }
 

@@ -180,30 +180,41 @@ impl Census {
         Ok(Census { classes: counts, damage: damage.or(misfit), dumps })
     }
 
-    /// Counts the objects that are `wanted`.
-    pub fn of(heap: &Heap, wanted: impl Fn(Node) -> bool + Sync) -> Census {
+    pub fn of(heap: &Heap) -> Census {
         let loaders: FxHashSet<Node> =
             heap.classes.iter().filter_map(|class| class.loader).collect();
         let loaders: FxHashMap<Node, Address> =
             loaders.into_par_iter().map(|node| (node, heap.object(node).address())).collect();
         let mut classes = blank(&heap.classes, |loader| loaders[&loader]);
-        let part_size = heap.graph.len().div_ceil(2 * rayon::current_num_threads()).max(1);
-        let parts = heap.graph.par_ranges(part_size as u32).map(|nodes| {
-            let mut part = vec![(0, 0); heap.classes.len()];
-            for entry in
-                nodes.map(Node).filter(|&node| wanted(node)).map(|node| heap.graph.entry(node))
-            {
-                let (instances, bytes) = &mut part[entry.tag as usize];
-                (*instances, *bytes) = (*instances + 1, *bytes + heap.shallow_size(&entry));
-            }
-            part
-        });
-        for part in parts.collect::<Vec<_>>() {
-            for (class, (instances, bytes)) in classes.iter_mut().zip(part) {
-                (class.instances, class.bytes) = (class.instances + instances, class.bytes + bytes);
-            }
+        for (class, sum) in classes.iter_mut().zip(heap.sum_by_class(heap.nodes())) {
+            (class.instances, class.bytes) = sum;
         }
         Census { classes, damage: heap.facts.damage.clone(), dumps: heap.facts.dumps }
+    }
+}
+
+impl Heap {
+    pub(crate) fn nodes(&self) -> impl ParallelIterator<Item = Node> {
+        (0..self.graph.len() as u32).into_par_iter().map(Node)
+    }
+
+    /// The number and the shallow bytes of these objects, by [`ClassId`].
+    pub(crate) fn sum_by_class(
+        &self,
+        nodes: impl ParallelIterator<Item = Node>,
+    ) -> Vec<(u64, u64)> {
+        let add = |sum: &mut (u64, u64), more: (u64, u64)| *sum = (sum.0 + more.0, sum.1 + more.1);
+        let blank = || vec![(0, 0); self.classes.len()];
+        let parts = nodes.fold(blank, |mut sums, node| {
+            let entry = self.graph.entry(node);
+            add(&mut sums[entry.tag as usize], (1, self.shallow_size(&entry)));
+            sums
+        });
+        let sums = parts.reduce_with(|mut sums, part| {
+            sums.iter_mut().zip(part).for_each(|(sum, more)| add(sum, more));
+            sums
+        });
+        sums.unwrap_or_else(blank)
     }
 }
 

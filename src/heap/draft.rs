@@ -176,54 +176,19 @@ impl Draft {
     }
 
     /// Turns addresses into nodes. A reference to an object that is not in the dump becomes null.
-    pub fn resolve(
-        self,
-        index: &AddressIndex,
-        shapes: &[Shape],
-        out: &mut PageWriter,
-    ) -> Vec<Page> {
-        let (mut records, mut batch) = (Decoder(&self.records), Batch::default());
-        out.start_at(Node(self.first));
+    pub fn resolve(self, index: &AddressIndex, shapes: &[Shape]) -> Vec<Page> {
+        let mut records = Decoder(&self.records);
+        let mut out = PageWriter::new(Node(self.first), |keys, found| index.get_all(keys, found));
         for (_, own) in self.addresses() {
             let (form, tag) = Form::split_header(records.pop());
             let len =
                 if form == Form::Fixed { shapes[tag as usize].slots } else { records.pop() as u32 };
-            batch.nodes.push((batch.targets.len(), form, tag, len));
+            out.node(form, tag, len);
             for _ in 0..if form == Form::Blob { 0 } else { len } {
                 let distance = records.pop();
-                let target = advance(own, distance.wrapping_sub(1));
-                batch.targets.push(if distance == 0 { Address(0) } else { target });
-                if batch.targets.len() == Batch::TARGETS {
-                    batch.flush(index, out);
-                }
+                out.slot(distance != 0, advance(own, distance.wrapping_sub(1)).0);
             }
         }
-        batch.flush(index, out);
         out.finish()
-    }
-}
-
-/// Looking many addresses up in a row lets their cache misses overlap.
-#[derive(Default)]
-struct Batch {
-    /// Each with how many of the targets come before it.
-    nodes: Vec<(usize, Form, u32, u32)>,
-    targets: Vec<Address>,
-    found: Vec<Option<Node>>,
-}
-
-impl Batch {
-    const TARGETS: usize = 512;
-
-    fn flush(&mut self, index: &AddressIndex, out: &mut PageWriter) {
-        index.get_all(&self.targets, &mut self.found);
-        let mut written = 0;
-        for (before, form, tag, len) in self.nodes.drain(..) {
-            self.found[written..before].iter().for_each(|&target| out.slot(target));
-            out.node(form, tag, len);
-            written = before;
-        }
-        self.found[written..].iter().for_each(|&target| out.slot(target));
-        self.targets.clear();
     }
 }

@@ -83,10 +83,9 @@ impl Regions {
 
     #[inline(always)]
     fn first_word(&self, region: u64) -> usize {
-        // Null is below the heap, and must not cost a branch.
-        let place = usize::try_from(region.saturating_sub(self.lowest)).unwrap_or(usize::MAX);
+        let place = usize::try_from(region.wrapping_sub(self.lowest)).unwrap_or(usize::MAX);
         match self.near.get(place) {
-            Some(&word) => word * usize::from(region >= self.lowest),
+            Some(&word) => word,
             None => self.far.get(&region).copied().unwrap_or(0),
         }
     }
@@ -137,17 +136,15 @@ impl AddressIndex {
     }
 
     /// As `get` for each. A first loop only touches the words, so that none waits for another.
-    pub fn get_all(&self, addresses: &[Address], found: &mut Vec<Option<Node>>) {
+    pub fn get_all(&self, addresses: &[u64], found: &mut [Option<Node>]) {
+        let addresses = addresses.iter().copied().map(Address);
         if let Lookup::Bits(bits) = &self.lookup {
-            let touch = |&address| {
+            let touch = |address| {
                 bits.words[bits.word_at(address, self.alignment_shift)].first.load(Relaxed)
             };
-            addresses.iter().for_each(|address| _ = std::hint::black_box(touch(address)));
+            addresses.clone().for_each(|address| _ = std::hint::black_box(touch(address)));
         }
-        found.resize(addresses.len(), None);
-        for (found, &address) in found.iter_mut().zip(addresses) {
-            *found = self.get(address);
-        }
+        found.iter_mut().zip(addresses).for_each(|(found, address)| *found = self.get(address));
     }
 
     #[inline(always)]

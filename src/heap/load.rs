@@ -6,14 +6,12 @@ use super::index::AddressIndex;
 use super::pass::{Pass, Progress, Stage};
 use super::store::{Span, Store, bookmark_spacing};
 use super::{Facts, Heap, implicit, memory, roots, size};
-use crate::graph::{Graph, PageWriter};
+use crate::graph::Graph;
 use crate::hprof::{Chunk, Flaw, ReadError, Source};
 use rayon::prelude::*;
 
 /// Nodes are 32-bit, and the top few values are kept as markers.
 const MOST_OBJECTS: u64 = 4_000_000_000;
-/// Few, so that no core is left with a long tail.
-const DRAFTS_PER_TASK: usize = 4;
 const LONGEST_VERSION: usize = 40;
 
 /// Drafts every chunk, and again those that came before their classes.
@@ -70,11 +68,11 @@ pub fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
         (size::Sizes::new(&classes, source.header().ids, index.all_bits), by_object, classes)
     };
     let resolve = || {
-        let pages = drafts
+        drafts
             .into_par_iter()
-            .with_max_len(DRAFTS_PER_TASK)
-            .map_init(PageWriter::default, |writer, draft| draft.resolve(&index, &shapes, writer));
-        pages.flatten_iter().collect()
+            .with_max_len(1)
+            .flat_map_iter(|draft| draft.resolve(&index, &shapes))
+            .collect()
     };
     let ((sizes, class_by_object, classes), pages) = rayon::join(name_classes, resolve);
     let graph = Graph::new(pages, shapes);

@@ -32,7 +32,7 @@ pub struct RawFrame {
 #[derive(Default)]
 pub struct Table<K, V>(Vec<(K, V)>);
 
-impl<K: Copy + Ord + Send, V: Send> Table<K, V> {
+impl<K: Copy + Ord + Into<u64> + Send, V: Send> Table<K, V> {
     /// Of several records with one key, the first counts.
     fn sort(&mut self) {
         self.0.par_sort_by_key(|record| record.0);
@@ -40,11 +40,22 @@ impl<K: Copy + Ord + Send, V: Send> Table<K, V> {
     }
 
     pub fn get(&self, key: K) -> Option<&V> {
-        self.0.binary_search_by_key(&key, |record| record.0).ok().map(|at| &self.0[at].1)
+        // Frames, traces and serials are numbered in order, which saves the search.
+        let guess = key.into().wrapping_sub(self.0.first()?.0.into());
+        let guess =
+            usize::try_from(guess).ok().filter(|&at| self.0.get(at).is_some_and(|it| it.0 == key));
+        let at = guess.or_else(|| self.0.binary_search_by_key(&key, |record| record.0).ok())?;
+        Some(&self.0[at].1)
     }
 
     pub fn len(&self) -> usize {
         self.0.len()
+    }
+}
+
+impl From<Address> for u64 {
+    fn from(address: Address) -> u64 {
+        address.0
     }
 }
 

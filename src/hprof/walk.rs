@@ -203,11 +203,15 @@ fn class_dump(c: &mut Cursor) -> Result<Box<ClassDump>, Flaw> {
             class.constants.push(Address(value));
         }
     }
-    for _ in 0..c.u16()? {
+    let statics = c.u16()?;
+    class.statics.reserve_exact(statics.into());
+    for _ in 0..statics {
         let (name, ty) = (c.id()?, c.basic_type()?);
         class.statics.push((name, ty, c.value(ty)?));
     }
-    for _ in 0..c.u16()? {
+    let fields = c.u16()?;
+    class.fields.reserve_exact(fields.into());
+    for _ in 0..fields {
         class.fields.push((c.id()?, c.basic_type()?));
     }
     Ok(Box::new(class))

@@ -4,7 +4,7 @@ use super::text::is_jdk_name;
 use super::{DumpFacts, Finding, Gate, LeakReport, SCHEMA};
 use crate::analysis::contents::{self, Held};
 use crate::analysis::{LeakError, LeakOptions, LoaderReport, Verdict, lasting_name};
-use crate::heap::{Census, Heap};
+use crate::heap::Heap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -124,27 +124,19 @@ impl Snapshot {
     /// Give both dumps the same options.
     pub fn new(heap: &Heap, options: &LeakOptions) -> Result<Snapshot, LeakError> {
         contents::explore_with_leaks(heap, options, |explorer, mut leaks| {
-            leaks
-                .loaders
-                .iter_mut()
-                .zip(explorer.identities())
-                .for_each(|(loader, identity)| loader.identity = identity);
+            explorer.identify(&mut leaks.loaders);
             let mut classes = FxHashMap::<_, (u64, u64)>::default();
-            let census = Census::of(heap, |node| explorer.is_reachable(node));
-            for (class, count) in
-                heap.classes().iter().zip(census.classes).filter(|it| it.1.instances > 0)
-            {
+            for (class, (instances, bytes)) in explorer.census(true) {
                 let sum = classes
                     .entry((lasting_name(class), explorer.app(class.loader).into()))
                     .or_default();
-                *sum = (sum.0 + count.instances, sum.1 + count.bytes);
+                *sum = (sum.0 + instances, sum.1 + bytes);
             }
-            let unreachable = Census::of(heap, |node| !explorer.is_reachable(node));
             let (reachable_bytes, holders) = (explorer.reachable_bytes, explorer.holders());
             Ok(Snapshot {
                 leaks: LeakReport::of(heap, leaks),
                 reachable_bytes,
-                unreachable_bytes: unreachable.classes.iter().map(|class| class.bytes).sum(),
+                unreachable_bytes: explorer.census(false).map(|(_, (_, bytes))| bytes).sum(),
                 threads_without_stacks: explorer.threads_without_stacks(),
                 classes,
                 holders,

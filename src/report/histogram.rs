@@ -103,11 +103,10 @@ impl Histogram {
         let heap = (options.retained || options.order == Order::Retained)
             .then(|| dump.load())
             .transpose()?;
-        let census =
-            heap.as_ref().map_or_else(|| dump.census(), |heap| Ok(Census::of(heap, |_| true)))?;
+        let census = heap.as_ref().map_or_else(|| dump.census(), |heap| Ok(Census::of(heap)))?;
         let (mut rows, row_of_class) = group(&census.classes, options);
         if let Some(heap) = &heap {
-            let retained = contents::explore(heap, &LeakOptions::default(), |explorer| {
+            let retained = contents::explore(heap, &LeakOptions::default(), false, |explorer| {
                 Ok(explorer.retained_by(rows.len(), |entry| row_of_class[entry.tag as usize]))
             })?;
             rows.iter_mut().zip(retained).for_each(|(row, bytes)| row.retained_bytes = Some(bytes));

@@ -3,7 +3,7 @@
 use super::{DumpFacts, LeakReport, SCHEMA};
 use crate::analysis::contents::{self, Consumer, Consumers, Runaway, Suspect, ThreadView, Waste};
 use crate::analysis::{LeakError, LeakOptions};
-use crate::heap::{Census, Heap};
+use crate::heap::Heap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -47,20 +47,14 @@ impl Summary {
     pub fn new(heap: &Heap, options: &LeakOptions, with_waste: bool) -> Result<Summary, LeakError> {
         contents::explore_with_leaks(heap, options, |explorer, leaks| {
             let leaks = LeakReport::of(heap, leaks);
-            let unreachable = Census::of(heap, |node| !explorer.is_reachable(node));
-            let by_name = unreachable
-                .classes
-                .iter()
-                .filter(|it| it.bytes > 0)
-                .map(|it| (&it.name, it.bytes))
-                .into_grouping_map()
-                .sum();
-
+            let unreachable =
+                explorer.census(false).map(|(class, (_, bytes))| (&class.name, bytes));
+            let by_name = unreachable.filter(|it| it.1 > 0).into_grouping_map().sum();
             Ok(Summary {
                 schema: SCHEMA,
                 dump: leaks.dump.clone(),
                 reachable_bytes: explorer.reachable_bytes,
-                unreachable_bytes: unreachable.classes.iter().map(|class| class.bytes).sum(),
+                unreachable_bytes: by_name.values().sum(),
                 unreachable_classes: by_name
                     .into_iter()
                     .k_smallest_by_key(MOST_UNREACHABLE, |&(name, bytes)| (Reverse(bytes), name))

@@ -78,7 +78,7 @@ pub struct ThreadReport {
 impl ThreadReport {
     /// The options decide which context loaders are stale.
     pub fn new(heap: &Heap, options: &LeakOptions) -> Result<ThreadReport, LeakError> {
-        contents::explore(heap, options, |explorer| {
+        contents::explore(heap, options, true, |explorer| {
             let dump = DumpFacts::of(heap, explorer.loader_count());
             Ok(ThreadReport { schema: SCHEMA, dump, threads: explorer.threads() })
         })
@@ -103,7 +103,7 @@ pub struct Inspection {
 impl Inspection {
     /// `target` is an id such as `0x7f3a81c28`, or a class's name or the end of one.
     pub fn new(heap: &Heap, options: &LeakOptions, target: &str) -> Result<Inspection, LeakError> {
-        contents::explore(heap, options, |explorer| {
+        contents::explore(heap, options, true, |explorer| {
             let (object, instances) = explorer.inspect(target)?;
             Ok(Inspection {
                 schema: SCHEMA,

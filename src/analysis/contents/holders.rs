@@ -1,16 +1,17 @@
 //! What each field retains, by a name that is the same in another dump.
 
 use super::Explorer;
-use super::retention::Above;
-use super::trails::{Trail, Trails};
+use super::outermost::{Above, Counter};
+use super::trails::{Crowd, Trail, Trails};
 use crate::analysis::describe::names;
 use crate::analysis::link::{Link, REFERENCE, Source};
 use crate::graph::{Entry, Form, Node, Slot};
 use crate::heap::ClassId;
 use crate::java::{Role, THREAD_LOCAL_ENTRY};
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use std::cell::Cell;
+use std::sync::{Mutex, PoisonError};
 
 #[derive(Clone, Default)]
 pub struct Held {
@@ -33,23 +34,31 @@ enum Fields {
     ThreadLocal,
 }
 
-/// Numbers the holders as they are met.
-struct Keys<'a> {
-    explorer: &'a Explorer<'a>,
-    /// By class.
-    fields: Vec<Fields>,
-    trails: Trails<'a>,
-    numbers: FxHashMap<String, u32>,
-    by_field: FxHashMap<(u32, u32, Slot), Option<u32>>,
-    by_trail: FxHashMap<Trail, u32>,
+/// Numbers the holders' names as they are met.
+#[derive(Default)]
+struct Numbers(Mutex<FxHashMap<String, u32>>);
+
+impl Numbers {
+    fn of(&self, name: String) -> u32 {
+        let mut numbers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let next = numbers.len() as u32;
+        *numbers.entry(name).or_insert(next)
+    }
 }
 
-impl Keys<'_> {
-    fn number(&mut self, name: String) -> u32 {
-        let next = self.numbers.len() as u32;
-        *self.numbers.entry(name).or_insert(next)
-    }
+struct Keys<'a, 'k> {
+    explorer: &'a Explorer<'a>,
+    /// By class.
+    fields: &'k [Fields],
+    numbers: &'k Numbers,
+    trails: Trails<'a>,
+    by_trail: &'k FxHashMap<Trail, u32>,
+    by_field: FxHashMap<(u32, u32, Slot, bool), Option<u32>>,
+    /// Bytes and places, by a key and the key above it.
+    sums: FxHashMap<(u32, Option<u32>), (u64, u64)>,
+}
 
+impl Keys<'_, '_> {
     /// For an object that has no other way in.
     fn of_field(&mut self, from: Node, tag: u32, slot: Slot, to: &Entry) -> Option<u32> {
         let (cx, fields) = (self.explorer.cx, self.fields[tag as usize]);
@@ -63,7 +72,7 @@ impl Keys<'_> {
             Fields::Static => from.0,
             Fields::ThreadLocal => key().map_or(0, |key| key.node.0),
         };
-        if let Some(&known) = self.by_field.get(&(tag, owner, slot)) {
+        if let Some(&known) = self.by_field.get(&(tag, owner, slot, is_collection)) {
             return known;
         }
         let link = Link { source: Source::Field(from, slot), to: to.node };
@@ -75,22 +84,36 @@ impl Keys<'_> {
             _ => (!field.starts_with('<'))
                 .then(|| self.explorer.describer.field(link, names::lasting)),
         });
-        let number = name.map(|name| self.number(name));
-        self.by_field.insert((tag, owner, slot), number);
+        let number = name.map(|name| self.numbers.of(name));
+        self.by_field.insert((tag, owner, slot, is_collection), number);
         number
     }
+}
 
-    fn of_shared(&mut self, node: Node) -> u32 {
-        let trail = self.trails.to(node);
-        self.by_trail.get(&trail).copied().unwrap_or_else(|| {
-            let number = self.number(self.explorer.holder(node, names::lasting).0);
-            self.by_trail.insert(trail, number);
-            number
-        })
+impl Counter for Keys<'_, '_> {
+    fn key(&mut self, above: Option<Above>, entry: &Entry) -> Option<u32> {
+        match above {
+            Some(Above { node, tag, slot: Some(slot) }) => self.of_field(node, tag, slot, entry),
+            _ if self.explorer.goes_by_trail(above.map(|it| it.node), entry.node) => {
+                self.by_trail.get(&self.trails.to(entry.node)).copied()
+            }
+            _ => None,
+        }
+    }
+
+    fn count(&mut self, key: u32, within: Option<u32>, above: Option<Above>, retained: u64) {
+        let sum = self.sums.entry((key, within)).or_default();
+        *sum = (sum.0 + retained, sum.1 + u64::from(above.is_some_and(|it| it.slot.is_some())));
     }
 }
 
 impl<'a> Explorer<'a> {
+    /// Whether a shared object has a holder of its own. Whatever uses a class or a loader holds it.
+    fn goes_by_trail(&self, dominator: Option<Node>, node: Node) -> bool {
+        !dominator.is_some_and(|above| self.cx.roles.of(above).is_container())
+            && !matches!(self.cx.roles.of(node), Role::Mirror | Role::Loader | Role::Thread)
+    }
+
     /// An object that several hold counts for the field on its shortest path.
     pub fn holders(&'a self) -> FxHashMap<String, Held> {
         let roles = &self.cx.roles;
@@ -101,42 +124,35 @@ impl<'a> Explorer<'a> {
             role if role.is_container() || roles.is_jdk(class) => Fields::Unnamed,
             _ => Fields::Named,
         });
-        let (numbers, by_field, by_trail) = Default::default();
-        let mut keys = Keys {
-            explorer: self,
-            fields: fields.collect(),
-            trails: Trails::new(self),
-            numbers,
-            by_field,
-            by_trail,
+        let (fields, numbers, trails) =
+            (&fields.collect_vec(), &Numbers::default(), Trails::new(self));
+        let shared = self.tree.shared().filter(|&(above, node)| self.goes_by_trail(above, node));
+        let crowds = trails.crowds(&shared.map(|it| it.1).collect::<Vec<_>>());
+        let number = |(trail, crowd): (Trail, Crowd)| {
+            (trail, numbers.of(self.holder(crowd.first, names::lasting).0))
         };
-        let is_direct = Cell::new(false);
-        let key = |above: Option<Above>, entry: &Entry| {
-            is_direct.set(above.is_some_and(|above| above.slot.is_some()));
-            match (above, roles.of_class(ClassId(entry.tag))) {
-                (Some(Above { node, tag, slot: Some(slot) }), _) => {
-                    keys.of_field(node, tag, slot, entry)
-                }
-                (Some(above), _) if roles.of_class(ClassId(above.tag)).is_container() => None,
-                // Whatever uses a class or a loader holds it.
-                (_, Role::Mirror | Role::Loader | Role::Thread) => None,
-                _ => Some(keys.of_shared(entry.node)),
-            }
-        };
-        let mut sums = FxHashMap::<(u32, Option<u32>), (u64, u64)>::default();
-        self.for_each_outermost(key, |key, within, node| {
-            let sum = sums.entry((key, within)).or_default();
-            *sum = (sum.0 + self.tree.retained(node), sum.1 + u64::from(is_direct.get()));
+        let by_trail = &crowds.into_par_iter().map(number).collect();
+        let parts = self.count_outermost(|| {
+            let (trails, by_field, sums) =
+                (trails.share(), FxHashMap::default(), FxHashMap::default());
+            Keys { explorer: self, fields, numbers, trails, by_trail, by_field, sums }
         });
 
-        let names = keys.numbers.into_iter().sorted_by_key(|it| it.1).map(|it| it.0).collect_vec();
+        let numbers = numbers.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let names = numbers.iter().sorted_by_key(|it| it.1).map(|it| it.0).collect_vec();
+        let name = |key: u32| names[key as usize];
+        let sums = parts.into_iter().flat_map(|part| part.sums).into_grouping_map();
+        let sums = sums.reduce(|sum, _, more| (sum.0 + more.0, sum.1 + more.1)).into_iter();
         let mut holders = FxHashMap::<String, Held>::default();
-        for ((key, within), (bytes, places)) in
-            sums.into_iter().sorted_by_key(|&(key, sum)| (sum, key))
+        for ((bytes, places), holder, within) in
+            sums.map(|((key, within), sum)| (sum, name(key), within.map(name))).sorted()
         {
-            let held = holders.entry(names[key as usize].clone()).or_default();
-            let within = within.map(|within| names[within as usize].clone());
-            *held = Held { bytes: held.bytes + bytes, places: held.places + places, within };
+            let held = holders.entry(holder.clone()).or_default();
+            *held = Held {
+                bytes: held.bytes + bytes,
+                places: held.places + places,
+                within: within.cloned(),
+            };
         }
         holders
     }

@@ -8,6 +8,8 @@ mod generated;
 mod holders;
 mod inspect;
 mod loader_tree;
+mod naming;
+mod outermost;
 mod retention;
 mod suspects;
 mod threads;
@@ -30,9 +32,10 @@ pub use waste::{Waste, Wasted};
 use super::context::Context;
 use super::describe::Describer;
 use super::stale::{Listed, Roster};
-use super::{LeakError, LeakOptions, Leaks};
+use super::{LeakError, LeakOptions, Leaks, LoaderReport};
 use crate::graph::{Dominators, Node, ShortestPaths};
 use crate::heap::{Class, Heap};
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub struct Explorer<'a> {
@@ -61,14 +64,17 @@ pub fn explore_with_leaks<T>(
     result
 }
 
+/// If `read` will name holders, what that needs is built alongside.
 pub fn explore<T>(
     heap: &Heap,
     options: &LeakOptions,
+    names_holders: bool,
     read: impl for<'e> FnOnce(&'e Explorer<'e>) -> Result<T, LeakError>,
 ) -> Result<T, LeakError> {
     let cx = Context::new(heap);
     let roster = Roster::new(&cx, options, &|_| false)?;
-    let result = read(&Explorer::new(&cx, options, &roster, retention::of(&cx, || {})?));
+    let retention = retention::of(&cx, || _ = names_holders.then(|| cx.index_referrers()))?;
+    let result = read(&Explorer::new(&cx, options, &roster, retention));
     heap.check_reads()?;
     result
 }
@@ -80,14 +86,17 @@ impl<'a> Explorer<'a> {
         roster: &'a Roster,
         (paths, tree): (ShortestPaths, Dominators),
     ) -> Explorer<'a> {
-        let reachable_bytes = tree.top.iter().map(|&node| tree.retained(node)).sum();
+        let reachable_bytes = tree.charges.values().sum();
         let describer = Describer::new(cx, options, roster);
         Explorer { cx, options, roster, describer, paths, tree, reachable_bytes }
     }
 
-    /// For each listed loader, a name that is the same in a later dump of its JVM.
-    pub fn identities(&self) -> impl Iterator<Item = Option<String>> {
-        self.roster.listed.iter().map(|listed| self.cx.loaders.all[listed.loader].name_and_id())
+    /// Gives the live loaders the identity that the stale ones have.
+    pub fn identify(&self, reports: &mut [LoaderReport]) {
+        let listed = reports.par_iter_mut().zip(&self.roster.listed);
+        listed.filter(|(_, listed)| listed.territory.is_none()).for_each(|(report, listed)| {
+            report.identity = self.cx.loaders.all[listed.loader].name_and_id()
+        });
     }
 
     /// Parked virtual threads whose variables the dump leaves out.
@@ -101,6 +110,14 @@ impl<'a> Explorer<'a> {
 
     pub fn is_reachable(&self, node: Node) -> bool {
         self.paths.reached.contains(node)
+    }
+
+    /// Each class with objects that are reachable, or that are not: how many, and their shallow bytes.
+    pub fn census(&self, reachable: bool) -> impl Iterator<Item = (&'a Class, (u64, u64))> {
+        let heap = self.cx.heap;
+        let sums =
+            heap.sum_by_class(heap.nodes().filter(|&node| self.is_reachable(node) == reachable));
+        heap.classes().iter().zip(sums).filter(|(_, sum)| sum.0 > 0)
     }
 
     /// The listed loader that a loader is, or is part of.

@@ -1,10 +1,10 @@
-//! The roots as the dominator tree takes them, and sums over that tree.
+//! The dominator tree of a heap, with the roots as it takes them.
 
 use super::Explorer;
 use super::consumers::OwnClasses;
 use crate::analysis::context::Context;
 use crate::analysis::reach::{Follow, lingering_referent};
-use crate::graph::{Dominators, Entry, Node, Roots, ShortestPaths, Slot};
+use crate::graph::{Dominators, Node, Roots, ShortestPaths};
 use crate::heap::{Hold, Strength};
 use crate::hprof::ReadError;
 use itertools::Itertools;
@@ -82,59 +82,10 @@ pub fn of(
     Ok((paths, tree.map_err(|_| too_large)?))
 }
 
-/// How a node hangs from its dominator.
-#[derive(Clone, Copy)]
-pub struct Above {
-    pub node: Node,
-    pub tag: u32,
-    /// Set if this is the only way to the node.
-    pub slot: Option<Slot>,
-}
-
 impl Explorer<'_> {
     pub(super) fn children(&self, node: Node) -> Vec<Node> {
         let (graph, mut children) = (&self.cx.heap.graph, Vec::new());
         self.tree.children(graph, &graph.entry(node), |_, child| children.push(child));
         children
-    }
-
-    /// Calls `outermost` with each node that has a key and is not below another with that key, and
-    /// with the nearest key above it. Their retained sizes can be summed by key with no overlap.
-    pub(super) fn for_each_outermost(
-        &self,
-        mut key: impl FnMut(Option<Above>, &Entry) -> Option<u32>,
-        mut outermost: impl FnMut(u32, Option<u32>, Node),
-    ) {
-        let graph = &self.cx.heap.graph;
-        let mut is_open = Vec::new();
-        // The keys above, each with how many nodes were waiting when it was opened.
-        let mut open: Vec<(u32, usize)> = Vec::new();
-        let mut waiting = self.tree.top.iter().rev().map(|&node| (None, node)).collect_vec();
-        while let Some((above, node)) = waiting.pop() {
-            while let Some((closed, _)) = open.pop_if(|open| open.1 > waiting.len()) {
-                is_open[closed as usize] = false;
-            }
-            let entry = graph.entry(node);
-            if let Some(key) = key(above, &entry) {
-                is_open.resize(is_open.len().max(key as usize + 1), false);
-                if !std::mem::replace(&mut is_open[key as usize], true) {
-                    outermost(key, open.last().map(|open| open.0), node);
-                    open.push((key, waiting.len()));
-                }
-            }
-            self.tree.children(graph, &entry, |slot, child| {
-                waiting.push((Some(Above { node, tag: entry.tag, slot }), child));
-            });
-        }
-    }
-
-    /// What the objects of each key retain. Keys are below `keys`.
-    pub fn retained_by(&self, keys: usize, key: impl Fn(&Entry) -> Option<u32>) -> Vec<u64> {
-        let mut sums = vec![0; keys];
-        self.for_each_outermost(
-            |_, entry| key(entry),
-            |key, _, node| sums[key as usize] += self.tree.retained(node),
-        );
-        sums
     }
 }

@@ -5,9 +5,10 @@
 //! threads and a crowd of shared objects all come out as one heap of like things with one holder.
 
 use super::Explorer;
-use super::trails::{FINALIZER_QUEUE, Trail, Trails};
+use super::naming::FINALIZER_QUEUE;
+use super::trails::{Trail, Trails};
 use crate::analysis::describe::{Step, names};
-use crate::graph::{Entry, Form, Node};
+use crate::graph::{Entry, Form, Graph, Node};
 use crate::heap::{Class, ClassId};
 use crate::java::{Role, THREAD_LOCAL_ENTRY};
 use itertools::Itertools;
@@ -128,8 +129,12 @@ impl<'a> Search<'a> {
         let mut shared = Vec::new();
         let mut waiting = vec![(self.explorer.tree.top.clone(), None, true)];
         while let Some((children, inherited, has_threads)) = waiting.pop() {
-            for child in children {
-                let retained = tree.retained(child);
+            let sizes: Vec<u64> = children
+                .par_iter()
+                .with_min_len(1 << 14)
+                .map(|&child| tree.retained(child))
+                .collect();
+            for (child, retained) in children.into_iter().zip(sizes) {
                 let is_of_thread = opens_threads && has_threads && {
                     let class = cx.heap.object(child).class();
                     cx.roles.of_class(class.id) == Role::Thread
@@ -190,15 +195,27 @@ impl<'a> Search<'a> {
     /// Shared objects of one class go to the trail that leads to most of their bytes.
     fn add_crowds(&mut self, shared: Vec<Node>) {
         let tree = &self.explorer.tree;
-        let classes: Vec<ClassId> = shared
-            .par_iter()
-            .map(|&node| self.namesakes[self.entry(node).tag as usize].id)
-            .collect();
+        let gather = |nodes: &[Node]| {
+            let mut crowds = FxHashMap::<ClassId, (u64, Vec<Node>)>::default();
+            for nodes in nodes.chunks(Graph::WARM_AT_ONCE) {
+                self.explorer.cx.heap.graph.warm(nodes.iter().copied());
+                for &node in nodes {
+                    let class = self.namesakes[self.entry(node).tag as usize].id;
+                    let (bytes, members) = crowds.entry(class).or_default();
+                    *bytes += tree.retained(node);
+                    members.push(node);
+                }
+            }
+            crowds
+        };
         let mut crowds = FxHashMap::<ClassId, (u64, Vec<Node>)>::default();
-        for (class, node) in classes.into_iter().zip(shared).filter(|it| it.0 != ClassId::MIRROR) {
-            let (bytes, members) = crowds.entry(class).or_default();
-            *bytes += tree.retained(node);
-            members.push(node);
+        let parts: Vec<_> = shared.par_chunks(1 << 16).map(gather).collect();
+        for (class, (bytes, mut members)) in
+            parts.into_iter().flatten().filter(|it| it.0 != ClassId::MIRROR)
+        {
+            let crowd = crowds.entry(class).or_default();
+            crowd.0 += bytes;
+            crowd.1.append(&mut members);
         }
         for (_, (bytes, mut members)) in crowds.into_iter().sorted_by_key(|crowd| crowd.0) {
             if bytes < self.least / 2 {
@@ -207,8 +224,9 @@ impl<'a> Search<'a> {
             // Samples are spread evenly over the bytes.
             let (mut passed, mut marks, mut votes) =
                 (0, 0, FxHashMap::<Trail, (u64, usize)>::default());
-            for (place, &member) in members.iter().enumerate() {
-                passed += u128::from(tree.retained(member)) * SAMPLES as u128;
+            let sizes: Vec<u64> = members.par_iter().map(|&member| tree.retained(member)).collect();
+            for (place, (&member, size)) in members.iter().zip(sizes).enumerate() {
+                passed += u128::from(size) * SAMPLES as u128;
                 if passed >= (marks + 1) * u128::from(bytes) {
                     let before = std::mem::replace(&mut marks, passed / u128::from(bytes));
                     votes.entry(self.trails.to(member)).or_insert((0, place)).0 +=

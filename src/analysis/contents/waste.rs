@@ -1,7 +1,7 @@
 //! Bytes that a program could do without: equal strings, and collections with nothing in them.
 
 use super::Explorer;
-use super::trails::{Trail, Trails};
+use super::trails::{Crowd, Trails};
 use crate::analysis::describe::names;
 use crate::graph::{Bitmap, Node};
 use crate::hprof::HeapRecord;
@@ -51,11 +51,11 @@ pub struct Wasted {
 
 impl<'a> Explorer<'a> {
     pub fn waste(&'a self) -> Waste {
-        let mut trails = Trails::new(self);
+        let trails = Trails::new(self);
         let (duplicate_string_bytes, duplicate_strings) =
-            self.by_holder(&mut trails, self.duplicate_strings());
+            self.by_holder(&trails, self.duplicate_strings());
         let (empty_collection_bytes, empty_collections) =
-            self.by_holder(&mut trails, self.empty_collections());
+            self.by_holder(&trails, self.empty_collections());
         Waste {
             duplicate_string_bytes,
             duplicate_strings,
@@ -119,16 +119,14 @@ impl<'a> Explorer<'a> {
         collections.into_par_iter().filter(is_empty).collect()
     }
 
-    fn by_holder(&self, trails: &mut Trails, nodes: Vec<Node>) -> (u64, Vec<Wasted>) {
+    fn by_holder(&self, trails: &Trails, nodes: Vec<Node>) -> (u64, Vec<Wasted>) {
         const MOST_TRAILS: usize = 50 * MOST_LISTED;
-        let mut sums = FxHashMap::<Trail, (u64, u64, Node)>::default();
-        for node in nodes {
-            let sum = sums.entry(trails.to(node)).or_insert((0, 0, node));
-            (sum.0, sum.1) = (sum.0 + self.tree.retained(node), sum.1 + 1);
-        }
-        let total = sums.values().map(|sum| sum.0).sum();
+        let crowds = trails.crowds(&nodes);
+        let total = crowds.values().map(|crowd| crowd.bytes).sum();
         let mut fields = FxHashMap::<String, (u64, u64, Node)>::default();
-        for (bytes, instances, node) in sums.into_values().k_largest(MOST_TRAILS) {
+        for Crowd { bytes, count: instances, first: node } in
+            crowds.into_values().k_largest(MOST_TRAILS)
+        {
             let sum = fields.entry(self.holder(node, names::simple).0).or_insert((0, 0, node));
             (sum.0, sum.1) = (sum.0 + bytes, sum.1 + instances);
         }

@@ -19,7 +19,7 @@ use crate::java::{Loader, Role, code_source, short_location, thread_name};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 const MOST_OTHER_LINKS: usize = 6;
 
@@ -111,7 +111,7 @@ pub struct Describer<'a> {
     cx: &'a Context<'a>,
     options: &'a LeakOptions,
     roster: &'a Roster,
-    matches: Memo<Subject, Option<Match<'a>>>,
+    matches: Memo<Subject<'a>, Option<Match<'a>>>,
     owning_fields: Memo<Node, Option<(&'a Class, &'a str)>>,
 }
 
@@ -240,14 +240,14 @@ impl<'a> Describer<'a> {
         }
     }
 
-    fn subject(&self, raw: &RawPin, target: Object) -> Subject {
+    fn subject(&self, raw: &RawPin, target: Object<'a>) -> Subject<'a> {
         let (cx, heap) = (self.cx, self.cx.heap);
-        let lineage = |object: Object| -> Vec<Arc<str>> {
+        let lineage = |object: Object<'a>| -> Vec<&'a str> {
             heap.lineage(object.mirrored().unwrap_or(object.class()))
-                .map(|class| class.name.clone())
+                .map(|class| &*class.name)
                 .collect()
         };
-        let qualified = |(class, field): (&Class, &str)| format!("{}#{field}", class.name);
+        let qualified = |(class, field): (&'a Class, &'a str)| (&*class.name, field);
         let hop = |&link: &Link| Hop {
             field: cx.field_of(link).map(qualified),
             classes: link.from().map(|from| lineage(heap.object(from))).unwrap_or_default(),

@@ -57,7 +57,7 @@ impl Bill {
     }
 }
 
-/// For each region, the payer at its head's dominator.
+/// For each region that has a dominator, the payer there.
 pub struct Payers(Vec<AtomicU32>);
 
 impl Payers {

@@ -75,9 +75,10 @@ struct Unfolding<'a, S> {
     tree: &'a Dominators,
     regions: &'a Regions<'a>,
     scales: &'a S,
-    /// These three are by region.
+    /// These four are by region.
     heads: &'a [Node],
     retained: &'a [u64],
+    top: &'a Bitmap,
     payers: Payers,
     /// In the order of their last exits.
     adoptions: &'a [Adoption],
@@ -97,35 +98,31 @@ impl Dominators {
         let heads = regions.heads.members().to_vec();
         let Fold { folded, sizes: mut retained, task_starts } =
             regions.fold(&heads, |entry| scales.size(entry))?;
-        let root = folded.root;
-        let (mut adoptions, ()) = rayon::join(|| semi_nca::solve(folded, &mut retained), meanwhile);
+        let (searched, ()) = rayon::join(|| semi_nca::semidominators(folded), meanwhile);
+        let top = Bitmap::new(heads.len());
+        let adopt =
+            || semi_nca::adoptions(searched, &mut retained, |region| _ = top.insert(Node(region)));
+        let (mut adoptions, units) = rayon::join(adopt, || super::zeros(graph.len()));
         adoptions.par_sort_unstable_by_key(|adoption| adoption.last_exit);
-        let below_top = adoptions.partition_point(|it| it.last_exit < root);
-        let (adoptions, top) = adoptions.split_at(below_top);
-        let payers = Payers::new(heads.len());
-        let top = top.par_iter().map(|&Adoption { head, .. }| {
-            let node = heads[head as usize];
-            payers.set(head, Payer::owner(graph.entry(node).tag));
-            node
-        });
-        let mut tree = Dominators {
-            top: top.collect(),
+        let tree = Dominators {
+            top: top.iter().map(|region| heads[region.index()]).collect(),
             adopted: Vec::new(),
             adopters: Bitmap::new(graph.len()),
-            units: super::zeros(graph.len()),
+            units,
             huge: FxHashMap::default(),
             charges: FxHashMap::default(),
             shared: Bitmap::new(0),
         };
-        let (heads, retained) = (&heads[..], &retained[..]);
+
         let second = Unfolding {
             tree: &tree,
             regions: &regions,
             scales,
-            heads,
-            retained,
-            payers,
-            adoptions,
+            heads: &heads,
+            retained: &retained,
+            top: &top,
+            payers: Payers::new(heads.len()),
+            adoptions: &adoptions,
         };
         let tasks = (0..heads.len()).into_par_iter().step_by(HEADS_PER_TASK).zip(task_starts);
         let found: Vec<Found> =
@@ -142,7 +139,6 @@ impl Dominators {
                 adopted
             },
         );
-        tree.top.par_sort_unstable();
         let (huge, shared) = (huge.into_iter().flatten().collect(), regions.heads.into_members());
         Ok(Dominators { shared, adopted, huge, charges, ..tree })
     }
@@ -178,8 +174,11 @@ impl<S: Scales> Unfolding<'_, S> {
             |visit| match visit {
                 Visit::Node(entry, depth) => {
                     close(&mut path, depth as usize, &mut found);
-                    let inherited =
-                        path.last().map_or(Payer::above(next_region), |above| above.payer);
+                    let inherited = match path.last() {
+                        Some(above) => above.payer,
+                        None if self.top.contains(Node(next_region)) => Payer::owner(entry.tag),
+                        None => Payer::above(next_region),
+                    };
                     if depth == 0 {
                         (exit, next_region) = (exit + Folded::HEADER, next_region + 1);
                     }
@@ -243,6 +242,12 @@ impl Dominators {
             let own = self.adopted[first..].iter().take_while(|pair| pair.0 == entry.node);
             own.for_each(|pair| visit(None, pair.1));
         }
+    }
+
+    /// Each shared node, after its dominator if it has one.
+    pub fn shared(&self) -> impl ParallelIterator<Item = (Option<Node>, Node)> {
+        let adopted = self.adopted.par_iter().map(|&(above, node)| (Some(above), node));
+        self.top.par_iter().map(|&node| (None, node)).chain(adopted)
     }
 
     /// The dominator of a shared node. It searches them all.

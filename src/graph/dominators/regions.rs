@@ -7,6 +7,7 @@ use super::{Roots, TooManyEdges};
 use crate::graph::{Bitmap, Entry, Graph, Node, Numbering, Slot, zeros};
 use itertools::Itertools;
 use rayon::prelude::*;
+use std::cmp::Reverse;
 use std::ops::Range;
 
 pub const HEADS_PER_TASK: usize = 4096;
@@ -54,6 +55,7 @@ impl<'a> Regions<'a> {
             while let Some((node, depth)) = next {
                 let entry = self.graph.entry(node);
                 visit(Visit::Node(&entry, depth));
+                let before = waiting.len();
                 self.graph.strong_edges(
                     &entry,
                     #[inline(always)]
@@ -71,7 +73,10 @@ impl<'a> Regions<'a> {
                     let own = own.take_while(|edge| edge.0 == head).filter(|edge| edge.1 != head);
                     own.for_each(|edge| visit(Visit::Exit(edge.1)));
                 }
-                // The elements of a large array or table lie far apart.
+                // A hash table's entries lie in the order in which they were made, not in its own.
+                if waiting.len() - before > Graph::WARM_AT_ONCE {
+                    waiting[before..].sort_unstable_by_key(|it: &(Node, u32)| Reverse(it.0));
+                }
                 if waiting.len() > Graph::WARM_AT_ONCE
                     && (waiting.len() <= cold || waiting.len() > cold + 4 * Graph::WARM_AT_ONCE)
                 {

@@ -74,10 +74,22 @@ struct Vertex {
     semi: u32,
 }
 
-/// Turns each region's size into its retained size, and returns every head's adoption.
-pub fn solve(mut folded: Folded, sizes: &mut [u64]) -> Vec<Adoption> {
+/// The regions in the order of the search, each with its semidominator.
+pub struct Searched(Vec<Vertex>);
+
+pub fn semidominators(mut folded: Folded) -> Searched {
     let mut vertices = search(&mut folded);
     lower_semidominators(folded, &mut vertices);
+    Searched(vertices)
+}
+
+/// Turns each region's size into its retained size. Calls `on_top` with each region that nothing
+/// dominates, and returns the others' adoptions.
+pub fn adoptions(
+    Searched(mut vertices): Searched,
+    sizes: &mut [u64],
+    mut on_top: impl FnMut(u32),
+) -> Vec<Adoption> {
     for place in 1..vertices.len() {
         let mut vertex = vertices[place];
         while vertices[vertex.above as usize].ranks > vertex.semi {
@@ -90,16 +102,20 @@ pub fn solve(mut folded: Folded, sizes: &mut [u64]) -> Vec<Adoption> {
         vertices[place] = vertex;
     }
     let adopt = |vertex: &Vertex| {
+        if vertex.above == 0 {
+            on_top(vertex.region);
+            return None;
+        }
         let above = vertices[vertex.above as usize];
         sizes[above.region as usize] += sizes[vertex.region as usize];
         let exit = |rank: u32| above.end - 1 - (rank - above.ranks);
-        Adoption {
+        Some(Adoption {
             head: vertex.region,
             first_exit: exit(vertex.entry),
             last_exit: exit(vertex.semi),
-        }
+        })
     };
-    vertices[1..].iter().rev().map(adopt).collect()
+    vertices[1..].iter().rev().filter_map(adopt).collect()
 }
 
 /// Leaves in each record its region's place, and in each exit the place that it leads back to, or
@@ -143,9 +159,8 @@ fn search(Folded { cells, root, regions }: &mut Folded) -> Vec<Vertex> {
             place = vertices.len() as u32 - 1;
             cells[record as usize] = place;
             next_rank += end - exit;
-            for &next in cells[exit as usize..end as usize].iter().take(8) {
-                black_box(cells[next as usize]);
-            }
+            let next = cells[exit as usize..end as usize].iter().take(8);
+            next.for_each(|&record| _ = black_box(cells[record as usize]));
         } else if target > place {
             let semi = &mut vertices[target as usize].semi;
             *semi = rank.min(*semi);

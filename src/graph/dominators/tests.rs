@@ -27,10 +27,12 @@ fn solve(
     roots: &Roots,
     size: impl Fn(Node) -> u64 + Sync,
 ) -> (Graph, Dominators) {
-    let mut pages = PageWriter::default();
+    let mut pages = PageWriter::new(Node(0), |keys: &[u64], found: &mut [Option<Node>]| {
+        found.iter_mut().zip(keys).for_each(|(found, &key)| *found = Some(Node(key as u32)))
+    });
     for targets in edges {
         pages.node(Form::List, 0, targets.len() as u32);
-        targets.iter().for_each(|&to| pages.slot(Some(Node(to))));
+        targets.iter().for_each(|&to| pages.slot(true, to.into()));
     }
     let graph = Graph::new(pages.finish(), vec![Shape::default()]);
     let mut paths = ShortestPaths::new(&graph);

@@ -15,6 +15,7 @@ use crate::graph::{Form, Node};
 use crate::heap::{Class, ClassId};
 use crate::hprof::Address;
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -259,8 +260,8 @@ impl<'a> Explorer<'a> {
             heap.classes().iter().find(|it| it.object.is_none() && it.name == classes[0].name);
         stand_in.inspect(|class| is_wanted[class.id.index()] = true);
         let nodes = heap.instances(|class| is_wanted[class.id.index()]);
-        let counts = nodes.iter().map(|&node| ClassId(heap.graph.entry(node).tag)).counts();
-        let count = |class: &Class| counts.get(&class.id).copied().unwrap_or(0) as u64;
+        let sums = heap.sum_by_class(nodes.par_iter().copied());
+        let count = |class: &Class| sums[class.id.index()].0;
         let listed = classes.iter().sorted_by_key(|class| Reverse(count(class))).take(MOST_LISTED);
         let listed = listed.map(|class| ClassInstances {
             id: class.object.map(|object| self.id(object)).unwrap_or_default(),
@@ -271,11 +272,8 @@ impl<'a> Explorer<'a> {
             class: names::full(classes[0]),
             classes: listed.collect(),
             instances: nodes.len() as u64,
-            unreachable: nodes.iter().filter(|&&node| !self.is_reachable(node)).count() as u64,
-            shallow_bytes: nodes
-                .iter()
-                .map(|&node| heap.shallow_size(&heap.graph.entry(node)))
-                .sum(),
+            unreachable: nodes.par_iter().filter(|&&node| !self.is_reachable(node)).count() as u64,
+            shallow_bytes: sums.iter().map(|sum| sum.1).sum(),
             retained_bytes: self.retained_by(1, |entry| is_wanted[entry.tag as usize].then_some(0))
                 [0],
             paths: self.merged_paths(&nodes),

@@ -9,6 +9,7 @@ use crate::analysis::pins::Path;
 use crate::analysis::{LeakError, LeakOptions, leaks_in};
 use crate::graph::{Node, Slot};
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -107,12 +108,12 @@ impl<'a> Explorer<'a> {
     }
 
     pub(super) fn merged_paths(&'a self, nodes: &[Node]) -> Vec<HeldPath> {
-        let (mut trails, mut merged) = (Trails::new(self), FxHashMap::default());
-        for &node in nodes.iter().filter(|&&node| self.is_reachable(node)) {
-            merged.entry(trails.to(node)).or_insert((Reverse(0), node)).0.0 += 1;
-        }
-        let commonest = merged.into_values().k_smallest(MOST_LISTED);
-        commonest
+        let reachable: Vec<Node> =
+            nodes.par_iter().copied().filter(|&node| self.is_reachable(node)).collect();
+        let crowds = Trails::new(self).crowds(&reachable).into_values();
+        crowds
+            .map(|crowd| (Reverse(crowd.count), crowd.first))
+            .k_smallest(MOST_LISTED)
             .map(|(Reverse(count), node)| {
                 let (holder, path) = self.holder(node, names::simple);
                 HeldPath { holder, count, path: self.steps(&path) }
