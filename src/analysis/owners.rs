@@ -122,7 +122,12 @@ impl<'a> Owners<'a> {
     /// An object of a territory is that territory's, whoever reached it.
     #[inline]
     pub fn of(&self, entry: &Entry) -> Option<Owner> {
-        match (self.claim_on(entry.node), self.territories.of(entry)) {
+        self.given(self.claim_on(entry.node), entry)
+    }
+
+    #[inline(always)]
+    fn given(&self, claim: u32, entry: &Entry) -> Option<Owner> {
+        match (claim, self.territories.of(entry)) {
             (UNCLAIMED, _) => None,
             (_, Some(own)) => Some(Owner::One(own)),
             (SHARED, None) => Some(Owner::Shared),
@@ -134,19 +139,16 @@ impl<'a> Owners<'a> {
         let heap = self.cx.heap;
         let empty = || Tally { bytes: vec![0; self.territories.len()], ..Tally::default() };
         let count = |mut tally: Tally, nodes: std::ops::Range<u32>| {
-            for node in self
-                .not_outside
-                .members()
-                .iter_in(nodes)
-                .filter(|&node| self.claim_on(node) != UNCLAIMED)
-            {
+            let claims =
+                self.not_outside.iter_in(nodes).map(|(node, index)| (node, self.claims.get(index)));
+            for (node, claim) in claims.filter(|it| it.1 != UNCLAIMED) {
                 let entry = heap.graph.entry(node);
-                let Some(Owner::One(owner)) = self.of(&entry) else {
+                let Some(Owner::One(owner)) = self.given(claim, &entry) else {
                     tally.shared_bytes += heap.shallow_size(&entry);
                     continue;
                 };
                 tally.bytes[owner.index()] += heap.shallow_size(&entry);
-                if self.claim_on(node) != owner.0 + 1 {
+                if claim != owner.0 + 1 {
                     tally.crossings.push(node);
                 }
             }

@@ -125,6 +125,12 @@ impl Numbering {
         &self.members
     }
 
+    /// As [`Bitmap::iter_in`], with each member's number.
+    pub fn iter_in(&self, nodes: Range<u32>) -> impl Iterator<Item = (Node, usize)> {
+        let first = self.before[nodes.start as usize / 64] as usize;
+        self.members.iter_in(nodes).zip(first..)
+    }
+
     pub fn into_members(self) -> Bitmap {
         self.members
     }

@@ -384,25 +384,21 @@ impl<'a> Region<'a> {
     /// Remembered along the way, so that many entries in one long list cost one walk.
     fn summit(&self, node: Node) -> (usize, Node) {
         let mut summits = self.summits.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut walked, mut at) = (Vec::new(), node);
+        let (mut at, mut steps, mut passed, mut last) = (node, 0, Vec::new(), [node; Path::KEPT]);
         // About one node in 256, however they are numbered.
         let is_remembered = |node: Node| node.0.wrapping_mul(0x9E37_79B9) >> 24 == 0;
         while let Some(parent) = Some(self.parent(at)).filter(|&parent| parent < ANCHORED)
             && !(is_remembered(at) && summits.contains_key(&at))
         {
-            walked.push(at);
-            at = parent;
+            passed.extend(is_remembered(at).then_some((at, steps)));
+            last[steps % Path::KEPT] = at;
+            (at, steps) = (parent, steps + 1);
         }
-        let (mut depth, mut summit) = summits.get(&at).copied().unwrap_or((0, at));
-        for node in walked.into_iter().rev() {
-            depth += 1;
-            if depth <= Path::KEPT {
-                summit = node;
-            } else if is_remembered(node) {
-                summits.insert(node, (depth, summit));
-            }
-        }
-        (depth, summit)
+        let own = last[steps.saturating_sub(Path::KEPT) % Path::KEPT];
+        let (above, summit) = summits.get(&at).copied().unwrap_or((0, own));
+        let depths = passed.into_iter().map(|(node, step)| (node, (above + steps - step, summit)));
+        summits.extend(depths.filter(|(_, (depth, _))| *depth > Path::KEPT));
+        (above + steps, summit)
     }
 }
 
