@@ -12,6 +12,30 @@ pub struct Attachable {
     pub root: Option<PathBuf>,
 }
 
+/// Bytes of memory, by some measure.
+pub struct Allowance {
+    pub used: u64,
+    pub limit: u64,
+}
+
+/// What `ulimit` allows, which also counts memory that is mapped and not used.
+#[cfg(target_os = "linux")]
+pub fn process_limits() -> Vec<Allowance> {
+    use rustix::process::{Resource, getrlimit};
+    let allowance = |(resource, column): (Resource, usize)| {
+        let limit = getrlimit(resource).current?;
+        let pages = std::fs::read_to_string("/proc/self/statm").ok()?;
+        let pages: u64 = pages.split(' ').nth(column)?.parse().ok()?;
+        Some(Allowance { used: pages * rustix::param::page_size() as u64, limit })
+    };
+    [(Resource::As, 0), (Resource::Data, 5)].into_iter().filter_map(allowance).collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn process_limits() -> Vec<Allowance> {
+    Vec::new()
+}
+
 pub use imp::*;
 
 #[cfg(unix)]
@@ -43,16 +67,6 @@ mod imp {
         rustix::fs::statvfs(folder).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
     }
 
-    /// The most that `ulimit` lets this process allocate.
-    pub fn data_limit() -> u64 {
-        use rustix::process::{Resource, getrlimit};
-        [Resource::As, Resource::Data]
-            .into_iter()
-            .filter_map(|it| getrlimit(it).current)
-            .min()
-            .unwrap_or(u64::MAX)
-    }
-
     pub fn make_private(builder: &mut tempfile::Builder) {
         builder.permissions(std::fs::Permissions::from_mode(0o700));
     }
@@ -76,10 +90,6 @@ mod imp {
 
     pub fn free_bytes(_: &Path) -> Option<u64> {
         None
-    }
-
-    pub fn data_limit() -> u64 {
-        u64::MAX
     }
 
     /// A user's temporary folder is private already.

@@ -2,7 +2,7 @@
 
 use super::link;
 use crate::graph::{Bitmap, Node, Referrers};
-use crate::heap::{Class, ClassId, Heap};
+use crate::heap::{Budget, Class, ClassId, Heap};
 use crate::java::{Loaders, Role, Roles, Threads};
 use rayon::prelude::*;
 use std::sync::OnceLock;
@@ -12,6 +12,7 @@ pub struct Context<'h> {
     pub roles: Roles<'h>,
     pub loaders: Loaders<'h>,
     pub threads: Threads,
+    pub budget: Budget,
     /// Each root's object and position, sorted.
     roots: Vec<(Node, u32)>,
     is_root: Bitmap,
@@ -40,6 +41,7 @@ impl<'h> Context<'h> {
             roles,
             loaders,
             threads,
+            budget: Budget::default(),
             roots,
             is_root,
             anchoring,

@@ -33,6 +33,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use verdict::Judged;
 
+/// About what these take once they are worded.
+const BYTES_PER_PIN: usize = 1100;
+const BYTES_PER_LOADER: usize = 400;
+
 /// What a user may tell the analysis. The default suits most dumps.
 #[derive(Default)]
 #[non_exhaustive]
@@ -121,6 +125,8 @@ pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, LeakError
 
 fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster), LeakError> {
     let Judged { roster, fates, shared_bytes, collection } = verdict::judge(cx, options)?;
+    let pins: usize = fates.iter().map(|fate| fate.pins.len()).sum();
+    cx.budget.reserve(pins * BYTES_PER_PIN + roster.listed.len() * BYTES_PER_LOADER)?;
     let describer = Describer::new(cx, options, &roster);
     let describe = |listed: &stale::Listed| {
         let loader = &cx.loaders.all[listed.loader];

@@ -12,7 +12,8 @@ use super::stale::Roster;
 use super::territory::Territory;
 use super::{LeakError, LeakOptions};
 use crate::graph::Node;
-use crate::heap::Strength;
+use crate::heap::{LEAKS_PER_OBJECT, Strength, with_later};
+use crate::hprof::ReadError;
 use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
 
@@ -39,8 +40,8 @@ impl std::fmt::Display for Verdict {
     }
 }
 
-/// About what the referrers and the owners take.
-const BYTES_PER_OBJECT: u64 = 6;
+/// About what a stale loader takes before its pins are worded.
+const BYTES_PER_TERRITORY: usize = 700;
 
 const AWAITS_FINALIZER: &str = "One of the app's objects is waiting to be finalized. If the loader is still there in a later dump, see what the Finalizer thread is stuck on.";
 const GARBAGE: &str = "No path leads there, and no collection ran before this dump. Some pins leave no trace in a dump, so confirm with one taken without -all.";
@@ -70,7 +71,10 @@ pub fn judge(cx: &Context, options: &LeakOptions) -> Result<Judged, LeakError> {
     if roster.territories.len() == 0 {
         return Ok(Judged { roster, fates: Vec::new(), shared_bytes: 0, collection: None });
     }
-    cx.heap.check_room_for(BYTES_PER_OBJECT * cx.heap.graph.len() as u64)?;
+    let stale = roster.territories.len();
+    let room =
+        cx.budget.reserve(cx.heap.graph.len() * LEAKS_PER_OBJECT + stale * BYTES_PER_TERRITORY);
+    room.map_err(|error| with_later(error, stale * super::BYTES_PER_PIN))?;
     let (mut strong, _) =
         rayon::join(|| Reach::from_roots(cx, &roster.territories), || cx.index_referrers());
     // A throwaway copy of an app, not yet collected, must not make the real one stale.
@@ -87,7 +91,7 @@ pub fn judge(cx: &Context, options: &LeakOptions) -> Result<Judged, LeakError> {
         roster = Roster::new(cx, options, &is_garbage)?;
         strong = Reach::from_roots(cx, &roster.territories);
     }
-    let (fates, shared_bytes, collection) = Judge { cx, roster: &roster, strong: &strong }.run();
+    let (fates, shared_bytes, collection) = Judge { cx, roster: &roster, strong: &strong }.run()?;
     Ok(Judged { roster, fates, shared_bytes, collection })
 }
 
@@ -135,9 +139,9 @@ fn with_evidence(
 }
 
 impl Judge<'_> {
-    fn run(&self) -> (Vec<Fate>, u64, Option<Collection>) {
+    fn run(&self) -> Result<(Vec<Fate>, u64, Option<Collection>), ReadError> {
         let (cx, territories) = (self.cx, &self.roster.territories);
-        let strong_pins = self.pins(self.strong, |_, _| true);
+        let strong_pins = self.pins(self.strong, |_, _| true)?;
 
         let owners = Owners::new(cx, territories, &self.strong.outside);
         owners.claim_from(territories.loaders.iter().copied().chain(self.strong.entered.iter()));
@@ -151,10 +155,10 @@ impl Judge<'_> {
 
         let is_unseen =
             |_, link: Link| link.from().is_some_and(|from| !visible.outside.contains(from));
-        let suspect_pins = self.pins_if(&suspected, is_unseen);
+        let suspect_pins = self.pins_if(&suspected, is_unseen)?;
         let holds =
             self.holds(&chains, soft.as_ref().unwrap_or(self.strong), visible, &suspect_pins);
-        let soft_pins = self.pins_if(&soft, |territory, _| !holds.leaked[territory.index()]);
+        let soft_pins = self.pins_if(&soft, |territory, _| !holds.leaked[territory.index()])?;
         let is_soft = izip!(&holds.soft, &holds.leaked).any(|(&soft, &leaked)| soft && !leaked);
         let soft_chains = chains.pins(if is_soft { &holds.softly_entered } else { &[] });
 
@@ -201,7 +205,7 @@ impl Judge<'_> {
                 .positions(|&is| is)
                 .for_each(|index| fates[index].retained_bytes = tally.bytes[index]);
         }
-        (fates, tally.shared_bytes, holds.collection)
+        Ok((fates, tally.shared_bytes, holds.collection))
     }
 
     fn holds(
@@ -251,7 +255,12 @@ impl Judge<'_> {
         }
     }
 
-    fn pins(&self, reach: &Reach, wanted: impl Fn(Territory, Link) -> bool + Sync) -> Vec<Pins> {
+    fn pins(
+        &self,
+        reach: &Reach,
+        wanted: impl Fn(Territory, Link) -> bool + Sync,
+    ) -> Result<Vec<Pins>, ReadError> {
+        self.cx.budget.check(reach.entered.len() * pins::BYTES_PER_ENTRY)?;
         pins::find(
             self.cx,
             self.roster,
@@ -264,10 +273,10 @@ impl Judge<'_> {
         &self,
         reach: &Option<Reach>,
         wanted: impl Fn(Territory, Link) -> bool + Sync,
-    ) -> Vec<Pins> {
+    ) -> Result<Vec<Pins>, ReadError> {
         match reach {
             Some(reach) => self.pins(reach, wanted),
-            None => self.roster.territories.all().map(|_| Pins::default()).collect(),
+            None => Ok(self.roster.territories.all().map(|_| Pins::default()).collect()),
         }
     }
 

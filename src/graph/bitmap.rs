@@ -39,8 +39,8 @@ impl Bitmap {
         word.load(Relaxed) & bit == 0 && word.fetch_or(bit, Relaxed) & bit == 0
     }
 
-    pub fn len(&self) -> u64 {
-        count(&self.0) as u64
+    pub fn len(&self) -> usize {
+        count(&self.0)
     }
 
     /// No other thread may insert meanwhile.

@@ -125,11 +125,6 @@ impl Graph {
         self.len as usize
     }
 
-    /// The memory that its pages take.
-    pub fn bytes(&self) -> u64 {
-        self.pages.iter().map(|page| (page.bytes.len() + 2 * page.offsets.len()) as u64).sum()
-    }
-
     pub fn shape_mut(&mut self, tag: u32) -> &mut Shape {
         &mut self.shapes[tag as usize]
     }

@@ -4,7 +4,7 @@
 use super::draft::Draft;
 use super::size::WIDEST_ALIGNMENT;
 use crate::graph::{Node, zeros};
-use crate::hprof::Address;
+use crate::hprof::{Address, ReadError};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -100,7 +100,11 @@ struct Word {
 }
 
 impl AddressIndex {
-    pub fn new(drafts: &[Draft]) -> AddressIndex {
+    /// Fails if `has_room` does, which is told the bytes that the index will take.
+    pub fn new(
+        drafts: &[Draft],
+        has_room: impl Fn(usize) -> Result<(), ReadError>,
+    ) -> Result<AddressIndex, ReadError> {
         let all_bits = drafts.iter().fold(0, |bits, draft| bits | draft.survey.all_bits);
         let shift = all_bits.trailing_zeros().min(WIDEST_ALIGNMENT.ilog2());
         let words_per_region = 1 << (REGION_SHIFT - shift - 6);
@@ -112,6 +116,11 @@ impl AddressIndex {
         let objects: usize = drafts.iter().map(|draft| draft.objects as usize).sum();
         let word_count = (regions.len() + 1) * words_per_region;
         let (lookup, distinct) = if word_count <= 2 * objects + (1 << 22) {
+            // An object that is out of order puts a whole word's objects in `scattered`.
+            let descents: usize = drafts.iter().map(|draft| draft.survey.descents as usize).sum();
+            has_room(
+                word_count * size_of::<Word>() + objects.min(32 * descents) * size_of::<u32>(),
+            )?;
             let mut bits = Bits {
                 regions: Regions::new(regions),
                 words: zeros(word_count),
@@ -120,19 +129,21 @@ impl AddressIndex {
             let distinct = bits.fill(drafts, shift);
             (Lookup::Bits(bits), distinct)
         } else {
-            let all = drafts.iter().flat_map(Draft::addresses);
-            let mut sorted: Vec<_> = all.map(|(number, address)| (address, number)).collect();
+            has_room(objects * size_of::<(Address, u32)>())?;
+            let (all, mut sorted) =
+                (drafts.iter().flat_map(Draft::addresses), Vec::with_capacity(objects));
+            sorted.extend(all.map(|(number, address)| (address, number)));
             sorted.par_sort_unstable();
             sorted.dedup_by_key(|pair| pair.0);
             let distinct = sorted.len();
             (Lookup::Sorted(sorted), distinct)
         };
-        AddressIndex {
+        Ok(AddressIndex {
             all_bits,
             alignment_shift: shift,
             lookup,
             has_duplicates: distinct < objects,
-        }
+        })
     }
 
     /// As `get` for each. A first loop only touches the words, so that none waits for another.

@@ -3,9 +3,10 @@
 use super::class_table::ClassTable;
 use super::draft::{Drafted, Drafter};
 use super::index::AddressIndex;
+use super::memory::{Budget, LEAKS_PER_OBJECT, with_later};
 use super::pass::{Pass, Progress, Stage};
 use super::store::{Span, Store, bookmark_spacing};
-use super::{Facts, Heap, implicit, memory, roots, size};
+use super::{Facts, Heap, implicit, roots, size};
 use crate::graph::Graph;
 use crate::hprof::{Chunk, Flaw, ReadError, Source};
 use rayon::prelude::*;
@@ -13,24 +14,33 @@ use rayon::prelude::*;
 /// Nodes are 32-bit, and the top few values are kept as markers.
 const MOST_OBJECTS: u64 = 4_000_000_000;
 const LONGEST_VERSION: usize = 40;
+/// About what these take from the end of the pass until the analysis has its views of them.
+const BYTES_PER_CLASS: usize = 400;
+const BYTES_PER_FRAME: usize = 40;
+const BYTES_PER_ROOT: usize = 60;
+const INDEX_PER_OBJECT: usize = 2;
 
 /// Drafts every chunk, and again those that came before their classes.
 fn draft_all(source: &Source, progress: Progress) -> Result<(Pass, Vec<Drafted>), ReadError> {
-    let (mut all, mut objects, mut bytes) = (Vec::new(), 0, 0);
-    let budget = memory::Budget::default();
+    let (mut all, mut objects, mut bytes) = (Vec::<Drafted>::new(), 0, 0);
     let draft = |drafter: &mut Drafter, chunk: Chunk, table: &ClassTable| {
         drafter.draft(chunk, table, Span::new(chunk, bookmark_spacing(source)))
     };
-    let mut pass = Pass::run(source, progress, draft, |drafted: Drafted| {
+    let pass = Pass::run(source, progress, draft, |drafted: Drafted| {
         objects += u64::from(drafted.draft.objects);
         bytes += drafted.draft.bytes();
         if objects > MOST_OBJECTS {
             return Err(ReadError::TooLarge { what: "objects", limit: MOST_OBJECTS });
         }
-        budget.check_load(bytes, drafted.span.end, source.len())?;
+
         all.push(drafted);
         Ok(())
-    })?;
+    });
+    // The rest of the file is taken to be like what has been read.
+    let scale = all.last().map_or(1.0, |last| source.len() as f64 / last.span.end as f64);
+    let later = bytes as f64 * (scale - 1.0)
+        + (objects as f64 * scale) * (INDEX_PER_OBJECT + LEAKS_PER_OBJECT) as f64;
+    let mut pass = pass.map_err(|error| with_later(error, later as usize))?;
     let too_early = all.par_iter_mut().filter(|drafted| drafted.missing_class.is_some());
     let again = too_early.map_init(Drafter::default, |drafter, drafted| {
         let Span { offset, loaded, end, .. } = drafted.span;
@@ -55,7 +65,13 @@ pub fn load(source: Source, progress: Progress) -> Result<Heap, ReadError> {
         (draft.first, span.first, span.objects) = (objects as u32, objects as u32, draft.objects);
         objects += u64::from(draft.objects);
     }
-    let index = AddressIndex::new(&drafts);
+    let naming = table.len() * BYTES_PER_CLASS
+        + symbols.frames.len() * BYTES_PER_FRAME
+        + roots.len() * BYTES_PER_ROOT;
+    // Pages take the place of drafts, but not always their very memory.
+    let besides = naming + drafts.iter().map(|draft| draft.bytes() as usize).sum::<usize>() / 5;
+    let index = AddressIndex::new(&drafts, |bytes| Budget::default().check(bytes + besides));
+    let index = index.map_err(|error| with_later(error, objects as usize * LEAKS_PER_OBJECT))?;
     let damage = damage.or(index.has_duplicates.then(|| Flaw::DuplicateId.at(source.len())));
     let shapes = table.shapes(|address| index.get(address));
     let descents: u64 = drafts.iter().map(|draft| u64::from(draft.survey.descents)).sum();

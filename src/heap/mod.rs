@@ -25,6 +25,7 @@ mod unseen;
 
 pub use census::{Census, ClassCount};
 pub use class::{Class, ClassId, Strength};
+pub use memory::{Budget, LEAKS_PER_OBJECT, with_later};
 pub use object::Object;
 pub use open::DumpFile;
 pub use pass::{Progress, Stage};
@@ -134,11 +135,6 @@ impl Heap {
         read: impl Fn(Node, HeapRecord, &Chunk) -> Option<T> + Sync,
     ) -> Vec<T> {
         self.store.sweep(read)
-    }
-
-    /// Fails at once if `bytes` more will not fit in memory.
-    pub(crate) fn check_room_for(&self, bytes: u64) -> Result<(), ReadError> {
-        memory::Budget::default().check(self.graph.bytes() + bytes)
     }
 
     /// Fails if any read since loading did, since an answer may then be missing.

@@ -1,9 +1,13 @@
 //! The one pass over a file. It gathers names, classes and roots, and hands out the objects.
 
 use super::class_table::ClassTable;
+use super::memory::Watch;
 use super::symbols::Symbols;
 use crate::hprof::{Chunk, ClassDump, Damage, Flaw, ReadError, RootRecord, Scanner, Source};
 use rayon::prelude::*;
+
+/// About what a class takes in the table.
+const BYTES_PER_CLASS: usize = 350;
 
 /// How far the work on a dump has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +57,7 @@ impl Pass {
         let ids = source.header().ids;
         let (mut symbols, mut table) = (Symbols::default(), ClassTable::new(ids));
         let (mut roots, mut damage) = (Vec::new(), None);
-        let mut scanner = Scanner::new(source);
+        let (mut scanner, mut watch) = (Scanner::new(source), Watch::default());
         while let Some(window) = scanner.next_window()? {
             window.records.iter().for_each(|record| symbols.add(record, ids));
             let walked =
@@ -67,7 +71,11 @@ impl Pass {
                 roots.append(&mut notes.roots);
                 take(result)?;
             }
-            progress(Stage::Reading { done: scanner.position(), total: source.len() });
+            let (done, total) = (scanner.position(), source.len());
+            progress(Stage::Reading { done, total });
+            let classes = symbols.loaded.len().saturating_sub(table.len()) * BYTES_PER_CLASS;
+            // A large record is held as it was read, and packed, and then copied.
+            watch.look(done, total, classes + symbols.room_to_grow() + 3 * scanner.growth())?;
         }
         let outcome = scanner.finish()?;
         outcome.damage.into_iter().for_each(|found| found.note(&mut damage));

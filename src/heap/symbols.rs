@@ -96,6 +96,11 @@ impl Symbols {
         });
     }
 
+    /// What the largest table would take to double, or to be sorted.
+    pub fn room_to_grow(&self) -> usize {
+        self.text.len().max(size_of_val(&self.ranges.0[..])).max(size_of_val(&self.frames.0[..]))
+    }
+
     pub fn names(&self) -> Names<'_> {
         Names { symbols: self, members: FxHashMap::default(), classes: FxHashMap::default() }
     }

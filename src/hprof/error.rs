@@ -37,7 +37,7 @@ pub enum ReadError {
         dumps: u32,
     },
     /// The analysis would not fit in memory.
-    #[error("this dump needs about {} of memory or more, and {} is available; `leakpin histogram` needs little", ByteSize(*.needed).display().iec(), ByteSize(*.available).display().iec())]
+    #[error("this dump needs about {} of memory or more, and {} is available; `leakpin histogram` needs the least", ByteSize(*.needed).display().iec(), ByteSize(*.available).display().iec())]
     Memory {
         /// In bytes.
         needed: u64,

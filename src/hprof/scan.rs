@@ -120,6 +120,16 @@ impl<'a> Scanner<'a> {
         self.state.position
     }
 
+    /// How much more memory the next window takes, to fit a record that the last one could not.
+    pub fn growth(&self) -> usize {
+        (2 * self.kept()).saturating_sub(self.buffer.len())
+    }
+
+    /// How many loaded bytes have not been used.
+    fn kept(&self) -> usize {
+        self.loaded.end.saturating_sub(self.state.position) as usize
+    }
+
     pub fn next_window(&mut self) -> Result<Option<Window<'_>>, ReadError> {
         if self.state.position >= self.state.file_len {
             return Ok(None);
@@ -174,8 +184,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn load(&mut self) -> Result<(), ReadError> {
-        let position = self.state.position;
-        let kept = self.loaded.end.saturating_sub(position) as usize;
+        let (position, kept) = (self.state.position, self.kept());
         let usual =
             (2 * self.window_bytes).min(WINDOW_BYTES_PER_THREAD * rayon::current_num_threads());
         // After one large array was jumped over, another is likely: read little of it.

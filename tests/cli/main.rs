@@ -7,6 +7,8 @@ mod docs;
 mod gate;
 mod inputs;
 mod leaks;
+#[cfg(target_os = "linux")]
+mod memory;
 mod output;
 mod simulate;
 #[path = "../support/mod.rs"]

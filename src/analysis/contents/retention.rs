@@ -5,13 +5,14 @@ use super::consumers::OwnClasses;
 use crate::analysis::context::Context;
 use crate::analysis::reach::{Follow, lingering_referent};
 use crate::graph::{Dominators, Node, Roots, ShortestPaths};
-use crate::heap::{Hold, Strength};
+use crate::heap::{Hold, LEAKS_PER_OBJECT, Strength, with_later};
 use crate::hprof::ReadError;
 use itertools::Itertools;
 
-/// About what the tree and its paths take.
-const BYTES_PER_OBJECT: u64 = 8;
-const BYTES_PER_SHARED_OBJECT: u64 = 95;
+/// About how many bytes the paths take, and then the tree, by whichever comes to more.
+const PATHS_PER_OBJECT: usize = 6;
+const TREE_PER_OBJECT: usize = 9;
+const TREE_PER_SHARED_OBJECT: usize = 115;
 /// Paths start from these in turn, so that a field is named before a variable that is in use.
 const STAGES: [&[Hold]; 5] = [
     &[Hold::BootClass],
@@ -27,8 +28,8 @@ pub fn of(
     meanwhile: impl FnOnce() + Send,
 ) -> Result<(ShortestPaths, Dominators), ReadError> {
     let (heap, graph) = (cx.heap, &cx.heap.graph);
-    let bytes = BYTES_PER_OBJECT * graph.len() as u64;
-    heap.check_room_for(bytes)?;
+    let later = graph.len() * (TREE_PER_OBJECT + LEAKS_PER_OBJECT);
+    cx.budget.check(graph.len() * PATHS_PER_OBJECT).map_err(|error| with_later(error, later))?;
     // The JVM keeps these for good, though no root says so.
     let boot_arrays = heap
         .classes()
@@ -75,7 +76,8 @@ pub fn of(
     roots.edges.sort_unstable();
     roots.edges.dedup();
     let shared = paths.take_shared();
-    heap.check_room_for(bytes + BYTES_PER_SHARED_OBJECT * shared.len())?;
+    let tree = (graph.len() * TREE_PER_OBJECT).max(shared.len() * TREE_PER_SHARED_OBJECT);
+    cx.budget.reserve(tree).map_err(|error| with_later(error, graph.len() * LEAKS_PER_OBJECT))?;
     let tree = Dominators::new(graph, &roots, shared, &OwnClasses::new(cx), meanwhile);
     let too_large =
         ReadError::TooLarge { what: "references to shared objects", limit: u32::MAX.into() };

@@ -8,9 +8,13 @@ use super::region::Region;
 use super::ways::Ways;
 use crate::analysis::link::{Anchor, Link};
 use crate::graph::Node;
+use crate::hprof::ReadError;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
+
+/// About what a cut takes until it is part of a pin.
+const BYTES_PER_CUT: usize = 350;
 
 pub struct Cut {
     pub link: Link,
@@ -34,10 +38,11 @@ pub fn holders_to_cut<'r>(region: &'r Region, entry: Link) -> Option<&'r [Link]>
     holders.filter(|holders| !(holders.iter().any(is_singleton) && region.passes_host_field(entry)))
 }
 
-pub fn choose(region: &Region, ways: &Ways) -> Vec<Cut> {
+pub fn choose(region: &Region, ways: &Ways) -> Result<Vec<Cut>, ReadError> {
     let mut chosen: BTreeMap<Link, Cut> = BTreeMap::new();
     let mut has_holders = false;
     let holders: Vec<_> = ways.entries.par_iter().map(|&it| holders_to_cut(region, it)).collect();
+    region.cx.budget.check(holders.iter().filter(|it| it.is_none()).count() * BYTES_PER_CUT)?;
     for (entry, holders) in ways.entries.iter().zip(holders) {
         has_holders |= holders.is_some();
         let links = holders.unwrap_or(std::slice::from_ref(entry));
@@ -55,7 +60,7 @@ pub fn choose(region: &Region, ways: &Ways) -> Vec<Cut> {
             chosen.entry(*link).and_modify(|cut| cut.stands_alone = false);
         }
     }
-    chosen.into_values().collect()
+    Ok(chosen.into_values().collect())
 }
 
 /// Whether no entry is reachable once these links are cut.

@@ -5,8 +5,11 @@ use super::region::Region;
 use super::routes::Turn;
 use super::ways::Ways;
 use super::{Evidence, Path, RawPin, is_instance, mechanism_of, target_order};
+use crate::analysis::BYTES_PER_PIN;
 use crate::analysis::link::{Anchor, Link};
 use crate::graph::Node;
+use crate::heap::with_later;
+use crate::hprof::ReadError;
 use crate::java::{MapEntry, Role};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -18,6 +21,7 @@ const MOST_KINDS_APART: usize = 8;
 const MOST_ENTRIES_APART: usize = 256;
 const MOST_ALIASES: usize = 5;
 const LONGEST_CLIMB: usize = 32;
+const BYTES_PER_RAW_PIN: usize = 700;
 
 /// The pins of one territory.
 pub struct Holdings<'a> {
@@ -46,7 +50,7 @@ pub fn nearest_release(region: &Region, entry: Link) -> Link {
 }
 
 impl Holdings<'_> {
-    pub fn pins(&self, cuts: Vec<Cut>) -> Vec<RawPin> {
+    pub fn pins(&self, cuts: Vec<Cut>) -> Result<Vec<RawPin>, ReadError> {
         // Finding a release takes a whole path, and cuts at one place in the program share it.
         let key = |cut: &Cut| {
             let is_thread = self.region.cx.threads.is_running(cut.link.to);
@@ -62,8 +66,10 @@ impl Holdings<'_> {
         keys.iter()
             .zip(cuts)
             .for_each(|(key, cut)| holdings.entry(places[key]).or_default().push(cut));
+        let room = self.region.cx.budget.check(holdings.len() * BYTES_PER_RAW_PIN);
+        room.map_err(|error| with_later(error, holdings.len() * BYTES_PER_PIN))?;
         let holdings = holdings.into_par_iter().flat_map_iter(|(_, cuts)| self.split(cuts));
-        holdings.filter_map(|cuts| self.pin(&cuts)).collect()
+        Ok(holdings.filter_map(|cuts| self.pin(&cuts)).collect())
     }
 
     fn holds_only_classes(&self, cut: &Cut) -> bool {

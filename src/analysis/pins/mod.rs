@@ -24,12 +24,16 @@ use super::stale::Roster;
 use crate::causes::Mechanism;
 use crate::graph::Node;
 use crate::heap::Hold;
+use crate::hprof::ReadError;
 use crate::java::Role;
 use holding::Holdings;
 use rayon::prelude::*;
 use region::Region;
 use serde::{Deserialize, Serialize};
 use ways::Ways;
+
+/// About what a way into a territory takes while its pins are sought.
+pub const BYTES_PER_ENTRY: usize = 80;
 
 /// How sure it is that a pin holds its loader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -97,16 +101,22 @@ pub struct Pins {
 }
 
 /// The pins behind each territory's entries.
-pub fn find(cx: &Context, roster: &Roster, reach: &Reach, entries: Vec<Vec<Link>>) -> Vec<Pins> {
+pub fn find(
+    cx: &Context,
+    roster: &Roster,
+    reach: &Reach,
+    entries: Vec<Vec<Link>>,
+) -> Result<Vec<Pins>, ReadError> {
+    cx.budget.check(entries.iter().map(Vec::len).sum::<usize>() * BYTES_PER_ENTRY)?;
     let ways: Vec<Ways> =
         entries.into_par_iter().map(|entries| Ways::new(cx, reach, entries)).collect();
-    let region = &Region::new(cx, roster, reach, &ways);
+    let region = &Region::new(cx, roster, reach, &ways)?;
     let pins_of = |ways: &Ways| {
         let mut pins =
-            thread::merge(cx, roster, Holdings { region, ways }.pins(cut::choose(region, ways)));
+            thread::merge(cx, roster, Holdings { region, ways }.pins(cut::choose(region, ways)?)?);
         pins.shrink_to_fit();
         let has_gaps = !cut::frees(region, ways, pins.iter().flat_map(|pin| &pin.cuts));
-        Pins { pins, has_gaps }
+        Ok(Pins { pins, has_gaps })
     };
     ways.par_iter().map(pins_of).collect()
 }

@@ -14,6 +14,7 @@ use crate::analysis::reach::Reach;
 use crate::analysis::stale::Roster;
 use crate::graph::{Bitmap, Node, Numbering, zeros};
 use crate::heap::{ClassId, Strength};
+use crate::hprof::ReadError;
 use crate::java::Role;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -28,6 +29,10 @@ const MOST_HOLDERS_OF_AN_OBJECT: usize = 3;
 /// after this many ordinary objects, if every entry has a path by then.
 const FIRST_BUDGET: usize = 200_000;
 const NARROW: usize = 16;
+/// About how many bytes these take.
+const REFERRERS_PER_OBJECT: usize = 12;
+const BYTES_PER_MEMBER: usize = 13;
+const BYTES_PER_ANCHOR: usize = 300;
 const NO_PARENT: Node = Node(u32::MAX);
 const ANCHORED: Node = Node(u32::MAX - 1);
 
@@ -104,7 +109,7 @@ impl<'a> Region<'a> {
         roster: &Roster,
         reach: &'a Reach,
         ways: &[Ways],
-    ) -> Region<'a> {
+    ) -> Result<Region<'a>, ReadError> {
         let (waiting, open, anchors) = Default::default();
         let mut closure =
             Closure { members: Bitmap::new(cx.heap.graph.len()), waiting, open, anchors };
@@ -113,6 +118,8 @@ impl<'a> Region<'a> {
         let mut budget = FIRST_BUDGET;
         loop {
             let is_most_of_heap = budget > FIRST_BUDGET && budget > cx.heap.graph.len() / 8;
+            let visited = if is_most_of_heap { reach.outside.len() } else { budget };
+            cx.budget.check(visited * REFERRERS_PER_OBJECT)?;
             let prepare = || {
                 is_most_of_heap
                     .then(|| cx.index_referrers().prepare(&cx.heap.graph, reach.outside.iter()))
@@ -123,10 +130,14 @@ impl<'a> Region<'a> {
             if closure.open.is_empty()
                 || (closure.open.len() > NARROW && !closure.anchors.is_empty())
             {
+                cx.budget.check(
+                    closure.members.len() * BYTES_PER_MEMBER
+                        + closure.anchors.len() * BYTES_PER_ANCHOR,
+                )?;
                 let region = Region::over(cx, roster, reach, &closure);
                 let entries = ways.par_iter().flat_map(|ways| &ways.entries);
                 if closure.open.is_empty() || entries.all(|&entry| region.explains(entry)) {
-                    return region;
+                    return Ok(region);
                 }
             }
         }
