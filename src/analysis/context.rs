@@ -7,6 +7,8 @@ use crate::java::{Loaders, Role, Roles, Threads};
 use rayon::prelude::*;
 use std::sync::OnceLock;
 
+const REFERRERS_PER_OBJECT: usize = 5;
+
 pub struct Context<'h> {
     pub heap: &'h Heap,
     pub roles: Roles<'h>,
@@ -54,7 +56,7 @@ impl<'h> Context<'h> {
         self.anchoring[class.index()]
     }
 
-    /// Built on first use, since a dump with nothing stale never needs it. That first use must be
+    /// Built on first use, since `leaks` needs none if nothing is stale. That first use must be
     /// outside any parallel loop: a worker that waits for the sweep could be handed a second call.
     pub fn index_referrers(&self) -> &Referrers {
         self.referrers.get_or_init(|| {
@@ -64,6 +66,15 @@ impl<'h> Context<'h> {
             };
             Referrers::new(&self.heap.graph, self.heap.classes().iter().map(matters).collect())
         })
+    }
+
+    /// About how many bytes [`Context::index_referrers`] would still take.
+    pub fn room_for_referrers(&self) -> usize {
+        if self.referrers.get().is_some() {
+            0
+        } else {
+            self.heap.graph.len() * REFERRERS_PER_OBJECT
+        }
     }
 
     /// Every object that refers to `node`, with any strength.

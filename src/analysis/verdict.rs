@@ -42,6 +42,8 @@ impl std::fmt::Display for Verdict {
 
 /// About what a stale loader takes before its pins are worded.
 const BYTES_PER_TERRITORY: usize = 700;
+/// About what it takes to list the links to one object of a territory.
+const BYTES_PER_TARGET: usize = 70;
 
 const AWAITS_FINALIZER: &str = "One of the app's objects is waiting to be finalized. If the loader is still there in a later dump, see what the Finalizer thread is stuck on.";
 const GARBAGE: &str = "No path leads there, and no collection ran before this dump. Some pins leave no trace in a dump, so confirm with one taken without -all.";
@@ -260,7 +262,7 @@ impl Judge<'_> {
         reach: &Reach,
         wanted: impl Fn(Territory, Link) -> bool + Sync,
     ) -> Result<Vec<Pins>, ReadError> {
-        self.cx.budget.check(reach.entered.len() * pins::BYTES_PER_ENTRY)?;
+        self.cx.budget.check(reach.entered.len() * BYTES_PER_TARGET)?;
         pins::find(
             self.cx,
             self.roster,

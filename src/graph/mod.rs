@@ -8,6 +8,8 @@ mod page;
 mod referrers;
 mod shortest;
 mod spread;
+#[cfg(test)]
+mod tests;
 pub mod varint;
 
 pub use bitmap::{Bitmap, Numbering};
@@ -26,6 +28,12 @@ impl Node {
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
+    }
+
+    /// A number of its own, in an order that has nothing to do with the nodes'.
+    #[inline]
+    pub fn scrambled(self) -> u32 {
+        self.0.wrapping_mul(0x9E37_79B9)
     }
 }
 

@@ -1,15 +1,18 @@
 //! A shortest path to every reachable node, the same whatever the number of threads.
 
 use super::spread::NODES_PER_TASK;
-use super::{Bitmap, Graph, Node};
+use super::{Bitmap, Graph, Node, Slot};
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+const EDGES_AT_ONCE: usize = 256;
 
 pub struct ShortestPaths {
     /// The complement of each node's parent, so that 0 is none and the lowest parent is the most.
     parents: Vec<AtomicU32>,
     pub reached: Bitmap,
     shared: Bitmap,
+    repeats: usize,
 }
 
 /// One task's share of a level.
@@ -19,12 +22,26 @@ struct Step {
     next: Vec<Node>,
     /// Edges to nodes that another edge of this level came to first.
     rivals: Vec<(Node, Node)>,
+    /// Whether to fill `next`.
+    lists: bool,
+    repeats: usize,
+}
+
+impl Step {
+    fn new(lists: bool) -> Step {
+        Step { lists, ..Step::default() }
+    }
 }
 
 impl ShortestPaths {
     pub fn new(graph: &Graph) -> ShortestPaths {
         let set = || Bitmap::new(graph.len());
-        ShortestPaths { parents: super::zeros(graph.len()), reached: set(), shared: set() }
+        ShortestPaths {
+            parents: super::zeros(graph.len()),
+            reached: set(),
+            shared: set(),
+            repeats: 0,
+        }
     }
 
     /// Lets paths start at `node`, unless one leads there already. Returns whether it is new.
@@ -40,27 +57,28 @@ impl ShortestPaths {
 
     /// Extends the paths from new seeds, a level at a time. Earlier paths stay as they are.
     /// They end at a node whose tag is marked in `stops`.
-    pub fn grow(&self, graph: &Graph, mut level: Vec<Node>, stops: &[bool]) {
-        let (mut found, mut step) = (Bitmap::new(graph.len()), Step::default());
+    pub fn grow(&mut self, graph: &Graph, mut level: Vec<Node>, stops: &[bool]) {
+        let (mut found, mut step) = (Bitmap::new(graph.len()), Step::new(true));
         // A set puts a large level in order for less than a sort does.
         let is_large = |level: &[Node]| level.len() > NODES_PER_TASK.max(graph.len() / 256);
         while !level.is_empty() {
             let lists = !is_large(&level);
-            let expand = |step: &mut Step, nodes: &[Node]| {
-                self.expand(graph, stops, nodes, &found, lists, step)
-            };
             if level.len() <= NODES_PER_TASK {
-                expand(&mut step, &level);
-                self.settle(&mut step);
+                self.expand(graph, stops, &level, &found, &mut step);
             } else {
                 let tasks = level.par_chunks(NODES_PER_TASK).with_max_len(32);
-                let steps = tasks.fold(Step::default, |mut step, nodes| {
-                    expand(&mut step, nodes);
-                    step
-                });
-                let mut steps: Vec<Step> = steps.collect();
-                steps.par_iter_mut().for_each(|step| self.settle(step));
-                step.next.extend(steps.iter().flat_map(|step| &step.next));
+                let steps = tasks.fold(
+                    || Step::new(lists),
+                    |mut step, nodes| {
+                        self.expand(graph, stops, nodes, &found, &mut step);
+                        step
+                    },
+                );
+                for mut part in steps.collect::<Vec<_>>() {
+                    self.settle(&mut part);
+                    step.next.append(&mut part.next);
+                    step.repeats += part.repeats;
+                }
             }
             if lists && !is_large(&step.next) {
                 step.next.iter().for_each(|&node| _ = self.reached.insert(node));
@@ -72,9 +90,9 @@ impl ShortestPaths {
             }
             step.next.clear();
         }
+        self.repeats += step.repeats;
     }
 
-    /// The first edge to put a node in `found` becomes its path, for now.
     #[inline(always)]
     fn expand(
         &self,
@@ -82,10 +100,8 @@ impl ShortestPaths {
         stops: &[bool],
         nodes: &[Node],
         found: &Bitmap,
-        lists: bool,
         step: &mut Step,
     ) {
-        let Step { edges, next, rivals } = step;
         for nodes in nodes.chunks(Graph::WARM_AT_ONCE) {
             graph.warm(nodes.iter().copied());
             for &from in nodes {
@@ -93,32 +109,54 @@ impl ShortestPaths {
                 if stops.get(entry.tag as usize) == Some(&true) {
                     continue;
                 }
-                graph.strong_edges(&entry, |_, to| match self.reached.contains(to) {
-                    true => _ = self.shared.insert(to),
-                    false => edges.push((from, to)),
-                });
+                graph.strong_edges(
+                    &entry,
+                    #[inline(always)]
+                    |slot, to| {
+                        if self.reached.contains(to) {
+                            self.shared.insert(to);
+                            step.repeats += usize::from(slot != Slot::TYPE);
+                        } else {
+                            step.edges.push((from, to));
+                            if step.edges.len() == EDGES_AT_ONCE {
+                                self.follow(found, step);
+                            }
+                        }
+                    },
+                );
             }
-            edges.retain(|&edge| found.insert(edge.1) || (rivals.push(edge), false).1);
-            // Apart from the atomic steps, which would wait for each of these cache misses.
-            edges.iter().for_each(|(from, to)| self.parents[to.index()].store(!from.0, Relaxed));
-            if lists {
-                next.extend(edges.iter().map(|edge| edge.1));
-            }
-            edges.clear();
+        }
+        self.follow(found, step);
+    }
+
+    /// The first edge to put a node in `found` becomes its path, for now.
+    #[inline(never)]
+    fn follow(&self, found: &Bitmap, step: &mut Step) {
+        let Step { edges, next, rivals, lists, .. } = step;
+        edges.retain(|&edge| found.insert(edge.1) || (rivals.push(edge), false).1);
+        // Apart from the atomic steps, which would wait for each of these cache misses.
+        edges.iter().for_each(|(from, to)| self.parents[to.index()].store(!from.0, Relaxed));
+        if *lists {
+            next.extend(edges.iter().map(|edge| edge.1));
+        }
+        edges.clear();
+        self.settle(step);
+    }
+
+    /// The lowest of a node's parents in one level wins. A rival waits until the first is stored.
+    #[inline]
+    fn settle(&self, Step { rivals, repeats, .. }: &mut Step) {
+        rivals.iter().for_each(|edge| _ = std::hint::black_box(self.parent(edge.1)));
+        for (from, to) in rivals.extract_if(.., |edge| self.parent(edge.1).is_some()) {
+            self.parents[to.index()].fetch_max(!from.0, Relaxed);
+            self.shared.insert(to);
+            *repeats += 1;
         }
     }
 
-    /// Once a whole level has been expanded, the lowest of a node's parents in it wins.
-    #[inline]
-    fn settle(&self, step: &mut Step) {
-        for rivals in step.rivals.chunks(Graph::WARM_AT_ONCE) {
-            rivals.iter().for_each(|edge| _ = std::hint::black_box(self.parent(edge.1)));
-            for &(from, to) in rivals {
-                self.parents[to.index()].fetch_max(!from.0, Relaxed);
-                self.shared.insert(to);
-            }
-        }
-        step.rivals.clear();
+    /// About how many slots lead to a node that another edge led to first.
+    pub fn repeats(&self) -> usize {
+        self.repeats
     }
 
     #[inline]

@@ -130,10 +130,9 @@ impl Class {
     }
 }
 
-/// Searches from the end, where HotSpot puts them.
 pub fn boot_class<'a>(all: &'a [Class], name: &str) -> Option<&'a Class> {
     all.iter()
-        .rfind(|class| class.loader.is_none() && class.object.is_some() && *class.name == *name)
+        .find(|class| class.loader.is_none() && class.object.is_some() && *class.name == *name)
 }
 
 /// Turns `[[Ljava/lang/String;` into `java.lang.String[][]`.

@@ -62,10 +62,10 @@ impl ClassTable {
         self.dumps.len()
     }
 
-    /// Of two classes with one id, the first counts.
+    /// Of two classes with one id, the first counts. Null is no class's id.
     pub fn add(&mut self, dump: ClassDump) -> Result<(), ReadError> {
         let (position, superclass) = (self.len(), dump.superclass);
-        if *self.positions.entry(dump.id).or_insert(position) != position {
+        if dump.id == Address(0) || *self.positions.entry(dump.id).or_insert(position) != position {
             return Ok(());
         }
         self.dumps.push(dump);
@@ -100,7 +100,7 @@ impl ClassTable {
     /// Whether the class has a layout now, which it has not if its chain is too long.
     fn settle(&mut self, position: usize) -> Result<bool, ReadError> {
         let dump = &self.dumps[position];
-        let parent = self.layout(dump.superclass).filter(|_| dump.superclass != Address(0));
+        let parent = self.layout(dump.superclass);
         let depth = 1 + parent.map_or(0, |parent| parent.depth);
         if depth > DEEPEST_HIERARCHY {
             return Ok(false);

@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// Anything smaller is not worth asking the system about.
 const ALWAYS_FITS: u64 = 4 << 20;
 /// For the steps that are too small to ask about, and each thread's buffers.
-const SPARE: u64 = 12 << 20;
-const SPARE_PER_THREAD: u64 = 4 << 20;
+const SPARE: u64 = 20 << 20;
+const SPARE_PER_THREAD: u64 = 256 << 10;
 
 /// What finding leaks takes for each object: its referrers and its owner.
 pub const LEAKS_PER_OBJECT: usize = 6;
@@ -33,6 +33,11 @@ impl Budget {
     /// As `check`, for memory that is still in use during later steps.
     pub fn reserve(&self, bytes: usize) -> Result<(), ReadError> {
         self.plan(bytes as u64).map(|planned| _ = self.planned.fetch_max(planned, Relaxed))
+    }
+
+    /// Says that every step which reserved memory has taken it.
+    pub fn settle(&self) {
+        self.planned.store(0, Relaxed);
     }
 
     fn plan(&self, bytes: u64) -> Result<u64, ReadError> {

@@ -6,8 +6,8 @@ use super::symbols::Symbols;
 use crate::hprof::{Chunk, ClassDump, Damage, Flaw, ReadError, RootRecord, Scanner, Source};
 use rayon::prelude::*;
 
-/// About what a class takes in the table.
-const BYTES_PER_CLASS: usize = 350;
+/// About how many bytes a class takes in the table.
+const TABLE_PER_CLASS: usize = 350;
 
 /// How far the work on a dump has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +73,7 @@ impl Pass {
             }
             let (done, total) = (scanner.position(), source.len());
             progress(Stage::Reading { done, total });
-            let classes = symbols.loaded.len().saturating_sub(table.len()) * BYTES_PER_CLASS;
+            let classes = symbols.loaded.len().saturating_sub(table.len()) * TABLE_PER_CLASS;
             // A large record is held as it was read, and packed, and then copied.
             watch.look(done, total, classes + symbols.room_to_grow() + 3 * scanner.growth())?;
         }

@@ -129,7 +129,7 @@ impl<'a> Explorer<'a> {
         let shared = self.tree.shared().filter(|&(above, node)| self.goes_by_trail(above, node));
         let crowds = trails.crowds(&shared.map(|it| it.1).collect::<Vec<_>>());
         let number = |(trail, crowd): (Trail, Crowd)| {
-            (trail, numbers.of(self.holder(crowd.first, names::lasting).0))
+            (trail, numbers.of(self.holder(crowd.typical, names::lasting).0))
         };
         let by_trail = &crowds.into_par_iter().map(number).collect();
         let parts = self.count_outermost(|| {

@@ -35,6 +35,7 @@ use super::stale::{Listed, Roster};
 use super::{LeakError, LeakOptions, Leaks, LoaderReport};
 use crate::graph::{Dominators, Node, ShortestPaths};
 use crate::heap::{Class, Heap};
+use crate::hprof::ReadError;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -59,6 +60,7 @@ pub fn explore_with_leaks<T>(
     let mut found = None;
     let retention = retention::of(&cx, || found = Some(super::leaks_in(&cx, options)))?;
     let (leaks, roster) = found.unwrap_or_else(|| super::leaks_in(&cx, options))?;
+    check_room_for_names(&cx)?;
     let result = read(&Explorer::new(&cx, options, &roster, retention), leaks);
     heap.check_reads()?;
     result
@@ -73,10 +75,23 @@ pub fn explore<T>(
 ) -> Result<T, LeakError> {
     let cx = Context::new(heap);
     let roster = Roster::new(&cx, options, &|_| false)?;
-    let retention = retention::of(&cx, || _ = names_holders.then(|| cx.index_referrers()))?;
+    let retention = retention::of(&cx, || {
+        if names_holders && cx.budget.reserve(cx.room_for_referrers()).is_ok() {
+            cx.index_referrers();
+        }
+    })?;
+    if names_holders {
+        check_room_for_names(&cx)?;
+    }
     let result = read(&Explorer::new(&cx, options, &roster, retention));
     heap.check_reads()?;
     result
+}
+
+/// Naming holders takes the referrers, and at most a trail for each object.
+fn check_room_for_names(cx: &Context) -> Result<(), ReadError> {
+    cx.budget.settle();
+    cx.budget.check(cx.room_for_referrers() + cx.heap.graph.len() * size_of::<trails::Trail>())
 }
 
 impl<'a> Explorer<'a> {

@@ -68,7 +68,10 @@ impl<C: Counter> Worker<C> {
                 tree.children(graph, &entry, |slot, child| {
                     waiting.push((Some(Above { node, tag: entry.tag, slot }), child));
                 });
-                if waiting.len() - before > NODES_PER_TASK {
+                // Each task opens the keys above it anew, which must not outweigh its work.
+                if waiting.len() - before > NODES_PER_TASK
+                    && keys.len() + open.len() < NODES_PER_TASK
+                {
                     let keys = keys.iter().copied().chain(open.iter().map(|it| it.0)).collect();
                     self.put_off.push(Brood { keys, nodes: waiting.split_off(before) });
                 }

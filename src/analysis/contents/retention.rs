@@ -11,8 +11,9 @@ use itertools::Itertools;
 
 /// About how many bytes the paths take, and then the tree, by whichever comes to more.
 const PATHS_PER_OBJECT: usize = 6;
-const TREE_PER_OBJECT: usize = 9;
-const TREE_PER_SHARED_OBJECT: usize = 115;
+const TREE_PER_OBJECT: usize = 6;
+const TREE_PER_SHARED_OBJECT: usize = 85;
+const TREE_PER_REPEAT: usize = 12;
 /// Paths start from these in turn, so that a field is named before a variable that is in use.
 const STAGES: [&[Hold]; 5] = [
     &[Hold::BootClass],
@@ -54,12 +55,13 @@ pub fn of(
         }
         paths.grow(graph, std::mem::take(&mut level), &is_cleaner);
     }
-    let reached = |nodes: Vec<Node>| {
+    let reached = |paths: &ShortestPaths, nodes: Vec<Node>| {
         nodes.into_iter().filter(|&node| paths.reached.contains(node)).collect_vec()
     };
-    paths.grow(graph, reached(graph.find(&is_cleaner)), &[]);
+    paths.grow(graph, reached(&paths, graph.find(&is_cleaner)), &[]);
     // These stay until the Finalizer thread gets to them, which may be never.
-    let finalizers = reached(heap.instances(|class| class.strength == Some(Strength::Final)));
+    let finalizers =
+        reached(&paths, heap.instances(|class| class.strength == Some(Strength::Final)));
     let dying = finalizers
         .into_iter()
         .filter_map(|it| lingering_referent(cx, &graph.entry(it), Follow::Dying));
@@ -76,7 +78,8 @@ pub fn of(
     roots.edges.sort_unstable();
     roots.edges.dedup();
     let shared = paths.take_shared();
-    let tree = (graph.len() * TREE_PER_OBJECT).max(shared.len() * TREE_PER_SHARED_OBJECT);
+    let folded = shared.len() * TREE_PER_SHARED_OBJECT + paths.repeats() * TREE_PER_REPEAT;
+    let tree = folded.max(graph.len() * TREE_PER_OBJECT);
     cx.budget.reserve(tree).map_err(|error| with_later(error, graph.len() * LEAKS_PER_OBJECT))?;
     let tree = Dominators::new(graph, &roots, shared, &OwnClasses::new(cx), meanwhile);
     let too_large =

@@ -49,11 +49,14 @@ pub struct Crowd {
     pub bytes: u64,
     pub count: u64,
     pub first: Node,
+    /// Picked as if at random, since the first is often unlike the rest, as a list's head is.
+    pub typical: Node,
 }
 
 impl Crowd {
     fn join(&mut self, later: Crowd) {
         (self.bytes, self.count) = (self.bytes + later.bytes, self.count + later.count);
+        self.typical = std::cmp::min_by_key(self.typical, later.typical, |it| it.scrambled());
     }
 }
 
@@ -122,7 +125,10 @@ impl<'a> Trails<'a> {
                 for &first in nodes {
                     add(
                         &mut crowds,
-                        (trails.to(first), Crowd { bytes: tree.retained(first), count: 1, first }),
+                        (
+                            trails.to(first),
+                            Crowd { bytes: tree.retained(first), count: 1, first, typical: first },
+                        ),
                     );
                 }
                 crowds

@@ -124,7 +124,7 @@ impl<'a> Explorer<'a> {
         let crowds = trails.crowds(&nodes);
         let total = crowds.values().map(|crowd| crowd.bytes).sum();
         let mut fields = FxHashMap::<String, (u64, u64, Node)>::default();
-        for Crowd { bytes, count: instances, first: node } in
+        for Crowd { bytes, count: instances, first: node, .. } in
             crowds.into_values().k_largest(MOST_TRAILS)
         {
             let sum = fields.entry(self.holder(node, names::simple).0).or_insert((0, 0, node));

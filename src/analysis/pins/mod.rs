@@ -33,7 +33,7 @@ use serde::{Deserialize, Serialize};
 use ways::Ways;
 
 /// About what a way into a territory takes while its pins are sought.
-pub const BYTES_PER_ENTRY: usize = 80;
+const BYTES_PER_ENTRY: usize = 80;
 
 /// How sure it is that a pin holds its loader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -30,7 +30,7 @@ const MOST_HOLDERS_OF_AN_OBJECT: usize = 3;
 const FIRST_BUDGET: usize = 200_000;
 const NARROW: usize = 16;
 /// About how many bytes these take.
-const REFERRERS_PER_OBJECT: usize = 12;
+const BYTES_PER_VISIT: usize = 12;
 const BYTES_PER_MEMBER: usize = 13;
 const BYTES_PER_ANCHOR: usize = 300;
 const NO_PARENT: Node = Node(u32::MAX);
@@ -119,7 +119,7 @@ impl<'a> Region<'a> {
         loop {
             let is_most_of_heap = budget > FIRST_BUDGET && budget > cx.heap.graph.len() / 8;
             let visited = if is_most_of_heap { reach.outside.len() } else { budget };
-            cx.budget.check(visited * REFERRERS_PER_OBJECT)?;
+            cx.budget.check(visited * BYTES_PER_VISIT)?;
             let prepare = || {
                 is_most_of_heap
                     .then(|| cx.index_referrers().prepare(&cx.heap.graph, reach.outside.iter()))
@@ -397,7 +397,7 @@ impl<'a> Region<'a> {
         let mut summits = self.summits.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut at, mut steps, mut passed, mut last) = (node, 0, Vec::new(), [node; Path::KEPT]);
         // About one node in 256, however they are numbered.
-        let is_remembered = |node: Node| node.0.wrapping_mul(0x9E37_79B9) >> 24 == 0;
+        let is_remembered = |node: Node| node.scrambled() >> 24 == 0;
         while let Some(parent) = Some(self.parent(at)).filter(|&parent| parent < ANCHORED)
             && !(is_remembered(at) && summits.contains_key(&at))
         {

@@ -1,5 +1,6 @@
 use super::{Dominators, Roots, Scales};
-use crate::graph::{Entry, Form, Graph, Node, PageWriter, Shape, ShortestPaths};
+use crate::graph::tests::graph_of;
+use crate::graph::{Entry, Graph, Node, ShortestPaths};
 use petgraph::graph::{DiGraph, NodeIndex};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -27,14 +28,7 @@ fn solve(
     roots: &Roots,
     size: impl Fn(Node) -> u64 + Sync,
 ) -> (Graph, Dominators) {
-    let mut pages = PageWriter::new(Node(0), |keys: &[u64], found: &mut [Option<Node>]| {
-        found.iter_mut().zip(keys).for_each(|(found, &key)| *found = Some(Node(key as u32)))
-    });
-    for targets in edges {
-        pages.node(Form::List, 0, targets.len() as u32);
-        targets.iter().for_each(|&to| pages.slot(true, to.into()));
-    }
-    let graph = Graph::new(pages.finish(), vec![Shape::default()]);
+    let graph = graph_of(edges);
     let mut paths = ShortestPaths::new(&graph);
     let seeds = roots.nodes.iter().copied().chain(roots.edges.iter().map(|edge| edge.1));
     paths.grow(&graph, seeds.filter(|&seed| paths.seed(seed)).collect(), &[]);
