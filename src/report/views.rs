@@ -80,7 +80,7 @@ impl ThreadReport {
     pub fn new(heap: &Heap, options: &LeakOptions) -> Result<ThreadReport, LeakError> {
         contents::explore(heap, options, true, |explorer| {
             let dump = DumpFacts::of(heap, explorer.loader_count());
-            Ok(ThreadReport { schema: SCHEMA, dump, threads: explorer.threads() })
+            Ok(ThreadReport { schema: SCHEMA, dump, threads: explorer.threads()? })
         })
     }
 }

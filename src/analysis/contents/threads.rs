@@ -4,6 +4,7 @@ use super::Explorer;
 use crate::analysis::describe::names;
 use crate::analysis::link::REFERENCE;
 use crate::heap::{Object, Stack};
+use crate::hprof::ReadError;
 use crate::java::{THREAD, THREAD_LOCAL_ENTRY, is_virtual, thread_name, thread_state};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -58,15 +59,19 @@ pub struct ThreadLocal {
 
 impl<'a> Explorer<'a> {
     /// The largest first.
-    pub fn threads(&self) -> Vec<ThreadView> {
+    pub fn threads(&self) -> Result<Vec<ThreadView>, ReadError> {
+        const BYTES_PER_LINE: usize = 200;
         let cx = self.cx;
+        let frames: usize = cx.heap.stacks.iter().map(|stack| stack.frames.len()).sum();
+        let locals = cx.heap.instances(|class| *class.name == *THREAD_LOCAL_ENTRY).len();
+        cx.budget.check((frames / 2 + locals) * BYTES_PER_LINE)?;
         cx.index_referrers();
         let stacks: FxHashMap<_, _> =
             cx.heap.stacks.iter().map(|stack| (stack.thread, stack)).collect();
         let view = |node| self.thread(cx.heap.object(node), stacks.get(&node).copied());
         let mut threads: Vec<ThreadView> = cx.threads.running().into_par_iter().map(view).collect();
         threads.sort_by_key(|thread| (!thread.out_of_memory, Reverse(thread.retained_bytes)));
-        threads
+        Ok(threads)
     }
 
     pub fn out_of_memory_thread(&self) -> Option<ThreadView> {

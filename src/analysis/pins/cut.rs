@@ -134,6 +134,7 @@ impl<'a> Search<'a> {
             let mut follow = |link: Link| match link.from().filter(|_| !region.starts_path(link)) {
                 _ if self.cuts.contains(&link) => blockers.push(link),
                 None => is_held = true,
+                Some(from) if self.is_held.get(&from) == Some(&true) => is_held = true,
                 Some(from) => {
                     _ = came_from
                         .entry(from)

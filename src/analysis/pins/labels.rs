@@ -1,11 +1,15 @@
 //! For an object, the nearest holders behind it: small sets of links, shared between objects.
 
 use crate::analysis::link::Link;
+use crate::heap::Budget;
+use crate::hprof::ReadError;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// How many holders of one collection are each a pin of their own.
 const MOST_HOLDERS: usize = 32;
+const BYTES_PER_SET: usize = 100;
 
 /// The default has no holders. Merging only ever moves a label towards [`Label::PASSING`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,13 +23,25 @@ impl Label {
 }
 
 pub struct Labels {
-    sets: Vec<Box<[Link]>>,
-    known: FxHashMap<Box<[Link]>, Label>,
+    sets: Vec<Arc<[Link]>>,
+    known: FxHashMap<Arc<[Link]>, Label>,
+    /// How many sets there is known to be room for.
+    room: usize,
 }
 
 impl Labels {
     pub fn new() -> Labels {
-        Labels { sets: vec![Box::default()], known: FxHashMap::default() }
+        Labels { sets: vec![Arc::default()], known: FxHashMap::default(), room: 0 }
+    }
+
+    /// Fails if half as many sets again would not fit in memory.
+    #[inline]
+    pub fn check_room(&mut self, budget: &Budget) -> Result<(), ReadError> {
+        if self.sets.len() > self.room {
+            self.room = self.sets.len() * 3 / 2;
+            budget.check(self.room * BYTES_PER_SET)?;
+        }
+        Ok(())
     }
 
     /// `None` for [`Label::MANY`] and [`Label::PASSING`].
@@ -43,17 +59,23 @@ impl Labels {
             return label;
         }
         let label = Label(self.sets.len() as u32);
-        self.sets.push(holders.into());
-        self.known.insert(holders.into(), label);
+        let set: Arc<[Link]> = holders.into();
+        self.sets.push(set.clone());
+        self.known.insert(set, label);
         label
     }
 
     #[inline]
-    pub fn merge(&mut self, a: Label, b: Label) -> Label {
+    pub fn merge(&mut self, a: Label, b: Label, is_too_many: impl FnOnce(usize) -> bool) -> Label {
         match (self.holders(a), self.holders(b)) {
             (Some([_, ..]), Some([_, ..])) if a != b => {
-                let both = self.sets[a.0 as usize].iter().merge(&self.sets[b.0 as usize]);
-                self.of(&both.copied().dedup().collect_vec())
+                let both = self.sets[a.0 as usize]
+                    .iter()
+                    .merge(&*self.sets[b.0 as usize])
+                    .copied()
+                    .dedup()
+                    .collect_vec();
+                if is_too_many(both.len()) { Label::MANY } else { self.of(&both) }
             }
             _ => a.max(b),
         }

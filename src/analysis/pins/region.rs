@@ -134,7 +134,7 @@ impl<'a> Region<'a> {
                     closure.members.len() * BYTES_PER_MEMBER
                         + closure.anchors.len() * BYTES_PER_ANCHOR,
                 )?;
-                let region = Region::over(cx, roster, reach, &closure);
+                let region = Region::over(cx, roster, reach, &closure)?;
                 let entries = ways.par_iter().flat_map(|ways| &ways.entries);
                 if closure.open.is_empty() || entries.all(|&entry| region.explains(entry)) {
                     return Ok(region);
@@ -148,7 +148,7 @@ impl<'a> Region<'a> {
         roster: &Roster,
         reach: &'a Reach,
         closure: &Closure,
-    ) -> Region<'a> {
+    ) -> Result<Region<'a>, ReadError> {
         let members = Numbering::new(closure.members.clone());
         let mut ranked: Vec<_> =
             closure.anchors.par_iter().map(|&link| (rank(cx, roster, link), link)).collect();
@@ -196,18 +196,23 @@ impl<'a> Region<'a> {
                     .filter(|&link| region.start_path(link))
                     .map(|link| link.to)
                     .collect();
-                region.flow(seeds, Some(&mut cleaners));
+                region.flow(seeds, Some(&mut cleaners))?;
             }
         }
-        region.flow(cleaners.into_iter().chain(closure.open.iter().copied()).collect(), None);
-        region
+        region.flow(cleaners.into_iter().chain(closure.open.iter().copied()).collect(), None)?;
+        Ok(region)
     }
 
     /// Breadth first, so that each path is a shortest one from the best tier of anchors.
     /// A cleaner shadows whatever it will clean up, so a path goes through one only as a last resort.
-    fn flow(&mut self, mut waiting: VecDeque<Node>, mut cleaners: Option<&mut Vec<Node>>) {
+    fn flow(
+        &mut self,
+        mut waiting: VecDeque<Node>,
+        mut cleaners: Option<&mut Vec<Node>>,
+    ) -> Result<(), ReadError> {
         let cx = self.cx;
         while let Some(node) = waiting.pop_front() {
+            self.sets.check_room(&cx.budget)?;
             let entry = cx.heap.graph.entry(node);
             if let Some(cleaners) = cleaners
                 .as_mut()
@@ -244,12 +249,13 @@ impl<'a> Region<'a> {
                             self.turns.after(Turn::Field(route, class, slot))
                         };
                     }
-                    if self.label_at(index, label) | is_adopted {
+                    if self.label_at(link.to, index, label) | is_adopted {
                         waiting.push_back(link.to);
                     }
                 },
             );
         }
+        Ok(())
     }
 
     /// Makes the link its target's whole path, unless the target has a path already.
@@ -291,13 +297,15 @@ impl<'a> Region<'a> {
     }
 
     fn add_label(&mut self, node: Node, label: Label) {
-        self.members.get(node).into_iter().for_each(|index| _ = self.label_at(index, label));
+        self.members.get(node).into_iter().for_each(|index| _ = self.label_at(node, index, label));
     }
 
     /// Whether the member's label has changed.
     #[inline(always)]
-    fn label_at(&mut self, index: usize, label: Label) -> bool {
-        let merged = self.sets.merge(self.labels[index], label);
+    fn label_at(&mut self, node: Node, index: usize, label: Label) -> bool {
+        let is_crowded =
+            |holders| holders > MOST_HOLDERS_OF_AN_OBJECT && self.cx.roles.of(node) == Role::Plain;
+        let merged = self.sets.merge(self.labels[index], label, is_crowded);
         std::mem::replace(&mut self.labels[index], merged) != merged
     }
 
