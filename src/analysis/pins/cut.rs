@@ -135,10 +135,15 @@ impl<'a> Search<'a> {
                 _ if self.cuts.contains(&link) => blockers.push(link),
                 None => is_held = true,
                 Some(from) if self.is_held.get(&from) == Some(&true) => is_held = true,
+                Some(from) if came_from.contains_key(&from) => {}
                 Some(from) => {
-                    _ = came_from
-                        .entry(from)
-                        .or_insert_with(|| (waiting.push_back(from), Some(node)).1)
+                    came_from.insert(from, Some(node));
+                    // The object's own path is the likeliest way to an anchor.
+                    if from == region.parent(node) {
+                        waiting.push_front(from)
+                    } else {
+                        waiting.push_back(from)
+                    }
                 }
             };
             match region.holders(label) {

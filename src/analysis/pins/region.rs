@@ -319,7 +319,7 @@ impl<'a> Region<'a> {
                 .is_none_or(|holders| holders.iter().all(|&holder| has_path(holder)))
     }
 
-    fn parent(&self, node: Node) -> Node {
+    pub fn parent(&self, node: Node) -> Node {
         self.members.get(node).map_or(NO_PARENT, |index| self.parents[index])
     }
 
