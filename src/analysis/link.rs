@@ -99,12 +99,14 @@ impl<'h> Context<'h> {
     #[inline(always)]
     pub fn outgoing(&self, entry: &Entry, soft: bool, mut visit: impl FnMut(Link)) {
         let is_array = is_array(entry);
-        let mut visit = |slot, to| visit(Link { source: Source::Field(entry.node, slot), to });
-        self.heap
-            .graph
-            .strong_edges(entry, |slot, to| visit(if is_array { ANY_ELEMENT } else { slot }, to));
+        let link = |slot, to| Link { source: Source::Field(entry.node, slot), to };
+        self.heap.graph.strong_edges(
+            entry,
+            #[inline(always)]
+            |slot, to| visit(link(if is_array { ANY_ELEMENT } else { slot }, to)),
+        );
         if soft && let Some((slot, referent)) = self.referent(entry, Strength::Soft) {
-            visit(slot, referent);
+            visit(link(slot, referent));
         }
     }
 

@@ -39,6 +39,14 @@ impl Bitmap {
         word.load(Relaxed) & bit == 0 && word.fetch_or(bit, Relaxed) & bit == 0
     }
 
+    /// As `insert`, without the cost of an atomic step.
+    #[inline]
+    pub fn insert_alone(&mut self, node: Node) -> bool {
+        let (word, bit) = locate(node);
+        let word = self.0[word].get_mut();
+        std::mem::replace(word, *word | bit) & bit == 0
+    }
+
     pub fn len(&self) -> usize {
         count(&self.0)
     }

@@ -1,4 +1,5 @@
-//! The parallel traversal for all work that needs no order. What "visited" means, and which edges count, is up to the caller.
+//! The parallel traversal for all work that needs no order. What "visited" means, and which edges
+//! count, is up to the caller.
 
 use super::grouped::Grouped;
 use super::{Graph, Node};

@@ -32,7 +32,6 @@ fn draft_all(source: &Source, progress: Progress) -> Result<(Pass, Vec<Drafted>)
         if objects > MOST_OBJECTS {
             return Err(ReadError::TooLarge { what: "objects", limit: MOST_OBJECTS });
         }
-
         all.push(drafted);
         Ok(())
     });

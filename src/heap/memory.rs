@@ -53,7 +53,7 @@ impl Budget {
     }
 }
 
-/// Adds what the steps after a refused one would take, so that the user need not try twice.
+/// Adds what the steps after a refused one are known to take.
 pub fn with_later(error: ReadError, later: usize) -> ReadError {
     match error {
         ReadError::Memory { needed, available } => {

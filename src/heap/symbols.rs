@@ -53,12 +53,6 @@ impl<K: Copy + Ord + Into<u64> + Send, V: Send> Table<K, V> {
     }
 }
 
-impl From<Address> for u64 {
-    fn from(address: Address) -> u64 {
-        address.0
-    }
-}
-
 impl Symbols {
     pub fn add(&mut self, record: &Record, ids: IdSize) {
         match *record {

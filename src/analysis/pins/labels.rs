@@ -65,19 +65,16 @@ impl Labels {
         label
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn merge(&mut self, a: Label, b: Label, is_too_many: impl FnOnce(usize) -> bool) -> Label {
-        match (self.holders(a), self.holders(b)) {
-            (Some([_, ..]), Some([_, ..])) if a != b => {
-                let both = self.sets[a.0 as usize]
-                    .iter()
-                    .merge(&*self.sets[b.0 as usize])
-                    .copied()
-                    .dedup()
-                    .collect_vec();
-                if is_too_many(both.len()) { Label::MANY } else { self.of(&both) }
-            }
-            _ => a.max(b),
+        if a == b || a.min(b) == Label::default() || a.max(b) >= Label::MANY {
+            return a.max(b);
         }
+        let both = self.union(a, b);
+        if is_too_many(both.len()) { Label::MANY } else { self.of(&both) }
+    }
+
+    fn union(&self, a: Label, b: Label) -> Vec<Link> {
+        self.sets[a.0 as usize].iter().merge(&*self.sets[b.0 as usize]).copied().dedup().collect()
     }
 }

@@ -57,7 +57,7 @@ pub struct Region<'a> {
 /// The search back from the entries.
 struct Closure {
     members: Bitmap,
-    waiting: VecDeque<Node>,
+    waiting: VecDeque<(Node, Role)>,
     /// Members whose referrers were not followed, for want of budget.
     open: Vec<Node>,
     anchors: Vec<Link>,
@@ -66,19 +66,23 @@ struct Closure {
 impl Closure {
     fn add(&mut self, cx: &Context, reach: &Reach, link: Link) {
         match link.from().filter(|_| !reach.starts_path(cx, link)) {
-            Some(from) => {
-                if self.members.insert(from) {
-                    self.waiting.push_back(from)
-                }
-            }
+            Some(from) => self.admit(from, cx.roles.of(from)),
             None => self.anchors.push(link),
         }
     }
 
+    #[inline(always)]
+    fn admit(&mut self, node: Node, role: Role) {
+        if self.members.insert_alone(node) {
+            self.waiting.push_back((node, role));
+        }
+    }
+
     fn grow(&mut self, cx: &Context, reach: &Reach, mut budget: usize) {
-        self.waiting.extend(self.open.drain(..));
-        while let Some(node) = self.waiting.pop_front() {
-            if cx.roles.of(node) == Role::Plain {
+        self.waiting.extend(self.open.drain(..).map(|node| (node, Role::Plain)));
+        let (graph, referrers) = (&cx.heap.graph, cx.index_referrers());
+        while let Some((node, role)) = self.waiting.pop_front() {
+            if role == Role::Plain {
                 let Some(left) = budget.checked_sub(1) else {
                     self.open.push(node);
                     continue;
@@ -87,16 +91,18 @@ impl Closure {
             }
             cx.roots_of(node)
                 .for_each(|root| self.anchors.push(Link { source: Source::Root(root), to: node }));
-            for &from in cx.referrers(node).iter().filter(|&&from| reach.outside.contains(from)) {
-                let class = cx.heap.object(from).class();
+            for &from in
+                referrers.of(graph, node).iter().filter(|&&from| reach.outside.contains(from))
+            {
+                let class = cx.heap.class(ClassId(graph.entry(from).tag));
                 // Which of an ordinary object's links it is makes no difference.
                 if cx.may_anchor(class.id)
                     || class.strength.is_some()
                     || reach.assumed.contains(&from)
                 {
                     cx.links_between(from, node, reach.soft, |link| self.add(cx, reach, link));
-                } else if self.members.insert(from) {
-                    self.waiting.push_back(from);
+                } else {
+                    self.admit(from, cx.roles.of_class(class.id));
                 }
             }
         }
@@ -319,6 +325,7 @@ impl<'a> Region<'a> {
                 .is_none_or(|holders| holders.iter().all(|&holder| has_path(holder)))
     }
 
+    #[inline]
     pub fn parent(&self, node: Node) -> Node {
         self.members.get(node).map_or(NO_PARENT, |index| self.parents[index])
     }
@@ -402,21 +409,21 @@ impl<'a> Region<'a> {
 
     /// Remembered along the way, so that many entries in one long list cost one walk.
     fn summit(&self, node: Node) -> (usize, Node) {
-        let mut summits = self.summits.lock().unwrap_or_else(PoisonError::into_inner);
+        let summits = || self.summits.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut at, mut steps, mut passed, mut last) = (node, 0, Vec::new(), [node; Path::KEPT]);
         // About one node in 256, however they are numbered.
         let is_remembered = |node: Node| node.scrambled() >> 24 == 0;
         while let Some(parent) = Some(self.parent(at)).filter(|&parent| parent < ANCHORED)
-            && !(is_remembered(at) && summits.contains_key(&at))
+            && !(is_remembered(at) && summits().contains_key(&at))
         {
             passed.extend(is_remembered(at).then_some((at, steps)));
             last[steps % Path::KEPT] = at;
             (at, steps) = (parent, steps + 1);
         }
         let own = last[steps.saturating_sub(Path::KEPT) % Path::KEPT];
-        let (above, summit) = summits.get(&at).copied().unwrap_or((0, own));
+        let (above, summit) = summits().get(&at).copied().unwrap_or((0, own));
         let depths = passed.into_iter().map(|(node, step)| (node, (above + steps - step, summit)));
-        summits.extend(depths.filter(|(_, (depth, _))| *depth > Path::KEPT));
+        summits().extend(depths.filter(|(_, (depth, _))| *depth > Path::KEPT));
         (above + steps, summit)
     }
 }

@@ -2,21 +2,22 @@
 //!
 //! Most nodes have one edge into them, whose source is then their dominator. `regions` folds those
 //! into the nearest shared node above them, `semi_nca` solves the much smaller graph that is left,
-//! and a second walk over each region finds the very node in it that dominates.
+//! and `unfold` walks each region again to find the very node in it that dominates.
 
 mod charges;
 mod regions;
 mod semi_nca;
 #[cfg(test)]
 mod tests;
+mod unfold;
 
 use super::{Bitmap, Entry, Graph, Node, Slot};
-use charges::{Bill, Payer, Payers};
+use charges::Payers;
 use rayon::prelude::*;
-use regions::{Fold, HEADS_PER_TASK, Regions, Visit};
+use regions::{Fold, HEADS_PER_TASK, Regions};
 use rustc_hash::FxHashMap;
-use semi_nca::{Adoption, Folded};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use unfold::{Found, Unfolding};
 
 /// Sizes are multiples of this, so that 32 bits hold all but the largest.
 const UNIT: u64 = 8;
@@ -52,36 +53,6 @@ pub struct Dominators {
     huge: FxHashMap<Node, u64>,
     /// The reachable bytes, each under the key of the nearest owner at or above it.
     pub charges: FxHashMap<u32, u64>,
-}
-
-/// A node on the path from a region's head to where the walk is.
-struct Frame {
-    node: Node,
-    first_exit: u32,
-    payer: Payer,
-    retained: u64,
-}
-
-/// What the second walk over some regions found.
-#[derive(Default)]
-struct Found {
-    adopted: Vec<(Node, Node)>,
-    huge: Vec<(Node, u64)>,
-    bill: Bill,
-}
-
-/// What the second walk knows.
-struct Unfolding<'a, S> {
-    tree: &'a Dominators,
-    regions: &'a Regions<'a>,
-    scales: &'a S,
-    /// These four are by region.
-    heads: &'a [Node],
-    retained: &'a [u64],
-    top: &'a Bitmap,
-    payers: Payers,
-    /// In the order of their last exits.
-    adoptions: &'a [Adoption],
 }
 
 impl Dominators {
@@ -142,73 +113,7 @@ impl Dominators {
         let (huge, shared) = (huge.into_iter().flatten().collect(), regions.heads.into_members());
         Ok(Dominators { shared, adopted, huge, charges, ..tree })
     }
-}
 
-impl<S: Scales> Unfolding<'_, S> {
-    /// Sizes every node of a task's regions, and gives each shared node to the deepest node that is
-    /// above both the first and the last exit that lead to it.
-    fn walk(&self, first: usize, mut exit: u32) -> Found {
-        let Unfolding { tree, scales, heads, adoptions, .. } = *self;
-        let mut waiting = &adoptions[adoptions.partition_point(|it| it.last_exit < exit)..];
-        let mut next_region = first as u32;
-        let (mut found, mut path) = (Found::default(), Vec::<Frame>::new());
-        let close = |path: &mut Vec<Frame>, depth: usize, found: &mut Found| {
-            let mut below = 0;
-            while path.len() > depth
-                && let Some(Frame { node, retained, .. }) = path.pop()
-            {
-                below += retained;
-                let units = u32::try_from(below / UNIT).unwrap_or(u32::MAX);
-                tree.units[node.index()].store(units, Relaxed);
-                if units == u32::MAX {
-                    found.huge.push((node, below));
-                }
-            }
-            if let Some(parent) = path.last_mut() {
-                parent.retained += below;
-            }
-        };
-        self.regions.walk(
-            &heads[first..heads.len().min(first + HEADS_PER_TASK)],
-            #[inline(always)]
-            |visit| match visit {
-                Visit::Node(entry, depth) => {
-                    close(&mut path, depth as usize, &mut found);
-                    let inherited = match path.last() {
-                        Some(above) => above.payer,
-                        None if self.top.contains(Node(next_region)) => Payer::owner(entry.tag),
-                        None => Payer::above(next_region),
-                    };
-                    if depth == 0 {
-                        (exit, next_region) = (exit + Folded::HEADER, next_region + 1);
-                    }
-                    let (payer, size) =
-                        (scales.owner(entry).map_or(inherited, Payer::owner), scales.size(entry));
-                    found.bill.add(payer, size);
-                    path.push(Frame { node: entry.node, first_exit: exit, payer, retained: size });
-                }
-                Visit::Exit(_) => {
-                    while let [Adoption { head, first_exit, last_exit }, rest @ ..] = waiting
-                        && *last_exit == exit
-                    {
-                        let above = path.partition_point(|it| it.first_exit <= *first_exit);
-                        let dominator = &mut path[above - 1];
-                        dominator.retained += self.retained[*head as usize];
-                        self.payers.set(*head, dominator.payer);
-                        tree.adopters.insert(dominator.node);
-                        found.adopted.push((dominator.node, heads[*head as usize]));
-                        waiting = rest;
-                    }
-                    exit += 1;
-                }
-            },
-        );
-        close(&mut path, 0, &mut found);
-        found
-    }
-}
-
-impl Dominators {
     /// The size of the node and of all that it dominates. 0 if it is unreachable.
     #[inline]
     pub fn retained(&self, node: Node) -> u64 {
