@@ -99,7 +99,8 @@ pub struct LoaderReport {
     /// The dump that it is in, in a report on several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dump: Option<String>,
-    /// Its name and hash code, which unlike its id are the same in a later dump. From JDK 11.
+    /// Its name and hash code, which unlike its id are the same in a later dump. From JDK 11,
+    /// and only on request.
     #[serde(skip)]
     pub(crate) identity: Option<String>,
 }
@@ -121,6 +122,21 @@ pub enum LeakError {
 
 pub fn find_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, LeakError> {
     leaks_in(&Context::new(heap), options).map(|(leaks, _)| leaks)
+}
+
+/// As [`find_leaks`], for a report that will be compared with another on the same JVM.
+pub fn find_identified_leaks(heap: &Heap, options: &LeakOptions) -> Result<Leaks, LeakError> {
+    let cx = Context::new(heap);
+    let (mut leaks, roster) = leaks_in(&cx, options)?;
+    identify(&cx, &roster, &mut leaks.loaders);
+    Ok(leaks)
+}
+
+fn identify(cx: &Context, roster: &stale::Roster, reports: &mut [LoaderReport]) {
+    reports
+        .par_iter_mut()
+        .zip(&roster.listed)
+        .for_each(|(report, listed)| report.identity = cx.loaders.all[listed.loader].name_and_id());
 }
 
 fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster), LeakError> {
@@ -152,7 +168,7 @@ fn leaks_in(cx: &Context, options: &LeakOptions) -> Result<(Leaks, stale::Roster
             complete: fate.is_none_or(|fate| fate.complete),
             pins,
             dump: None,
-            identity: fate.and_then(|_| loader.name_and_id()),
+            identity: None,
         }
     };
     let loaders = roster.listed.par_iter().map(describe).collect();

@@ -88,7 +88,7 @@ impl Reach {
         territories: &Territories,
         wanted: impl Fn(Territory, Link) -> bool + Sync,
     ) -> Vec<Vec<Link>> {
-        cx.index_referrers().prepare(&cx.heap.graph, self.entered.iter());
+        cx.index_referrers().prepare(&cx.heap.graph, &self.entered, || true);
         let find = |nodes| {
             let mut found = Vec::new();
             for (territory, target) in targets(cx, territories, self.entered.iter_in(nodes)) {

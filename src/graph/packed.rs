@@ -131,7 +131,7 @@ impl Graph {
 
     /// Adds strong edges that no slot holds.
     pub fn add_edges(&mut self, from: Node, to: impl Iterator<Item = Node>) {
-        self.shape_mut(self.entry(from).tag).has_extra_edges = true;
+        self.shape_mut(self.tag(from)).has_extra_edges = true;
         self.extra_edges.entry(from).or_default().extend(to);
     }
 
@@ -150,6 +150,11 @@ impl Graph {
     #[inline(always)]
     pub fn entry(&self, node: Node) -> Entry<'_> {
         self.decode(node, self.record(node))
+    }
+
+    #[inline(always)]
+    pub fn tag(&self, node: Node) -> u32 {
+        Form::split_header(Decoder(self.record(node)).pop()).1
     }
 
     /// Brings these nodes into the cache all at once, which is several times quicker than in turn.

@@ -4,8 +4,7 @@
 //! minority. A block's own edges are found, and its table built, when it is first asked about.
 
 use super::grouped::Grouped;
-use super::{Graph, Node};
-use itertools::Itertools;
+use super::{Bitmap, Graph, Node};
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -89,11 +88,10 @@ impl Referrers {
         &block.sources[block.starts[position] as usize..block.starts[position + 1] as usize]
     }
 
-    /// Builds the blocks of these ascending nodes now, on all cores.
-    pub fn prepare(&self, graph: &Graph, nodes: impl Iterator<Item = Node>) {
-        let one_each: Vec<Node> =
-            nodes.dedup_by(|a, b| a.0 >> BLOCK_SHIFT == b.0 >> BLOCK_SHIFT).collect();
-        one_each.into_par_iter().for_each(|node| _ = self.of(graph, node));
+    /// Builds the blocks of these nodes now, on all cores, for as long as that `is_wanted`.
+    pub fn prepare(&self, graph: &Graph, nodes: &Bitmap, is_wanted: impl Fn() -> bool + Sync) {
+        let one_each = graph.par_ranges(BLOCK_NODES).filter_map(|run| nodes.iter_in(run).next());
+        one_each.filter(|_| is_wanted()).for_each(|node| _ = self.of(graph, node));
     }
 
     fn build(&self, graph: &Graph, index: u32) -> Block {

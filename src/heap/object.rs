@@ -23,7 +23,7 @@ impl<'h> Object<'h> {
 
     #[inline]
     pub fn class(self) -> &'h Class {
-        self.heap.class(ClassId(self.entry().tag))
+        self.heap.class(ClassId(self.heap.graph.tag(self.node)))
     }
 
     /// The class that this object stands for, if it is a `Class` object.

@@ -120,7 +120,7 @@ impl<'h> Roles<'h> {
 
     #[inline]
     pub fn of(&self, node: Node) -> Role {
-        self.of_class(ClassId(self.heap.graph.entry(node).tag))
+        self.of_class(ClassId(self.heap.graph.tag(node)))
     }
 
     pub fn is_jdk(&self, class: &Class) -> bool {

@@ -81,7 +81,7 @@ pub(super) fn analyse(
     let mut heap = Heap::open(dump)?;
     heap.facts.follows_collection = true;
     control.check()?;
-    let report = LeakReport::new(&heap, options);
+    let report = LeakReport::identified(&heap, options);
     drop(heap);
     if let Some(keep) = keep {
         // Across disks, a private copy takes the name only once it is whole.

@@ -111,7 +111,15 @@ pub enum Gate {
 impl LeakReport {
     /// Analyses a heap. The same dump and options always give the same report.
     pub fn new(heap: &Heap, options: &LeakOptions) -> Result<LeakReport, LeakError> {
-        let leaks = analysis::find_leaks(heap, options)?;
+        LeakReport::checked(heap, analysis::find_leaks(heap, options)?)
+    }
+
+    /// As `new`, for [`LeakReport::leave_out_stale_in`].
+    pub(crate) fn identified(heap: &Heap, options: &LeakOptions) -> Result<LeakReport, LeakError> {
+        LeakReport::checked(heap, analysis::find_identified_leaks(heap, options)?)
+    }
+
+    fn checked(heap: &Heap, leaks: Leaks) -> Result<LeakReport, LeakError> {
         heap.check_reads()?;
         Ok(LeakReport::of(heap, leaks))
     }

@@ -106,12 +106,9 @@ impl<'a> Explorer<'a> {
         Explorer { cx, options, roster, describer, paths, tree, reachable_bytes }
     }
 
-    /// Gives the live loaders the identity that the stale ones have.
+    /// Lets these loaders be recognised in another dump.
     pub fn identify(&self, reports: &mut [LoaderReport]) {
-        let listed = reports.par_iter_mut().zip(&self.roster.listed);
-        listed.filter(|(_, listed)| listed.territory.is_none()).for_each(|(report, listed)| {
-            report.identity = self.cx.loaders.all[listed.loader].name_and_id()
-        });
+        super::identify(self.cx, self.roster, reports);
     }
 
     /// Parked virtual threads whose variables the dump leaves out.

@@ -142,11 +142,11 @@ impl<'a> Trails<'a> {
 
     pub fn to(&mut self, mut node: Node) -> Trail {
         let explorer @ Explorer { cx, paths, .. } = self.atlas.explorer;
-        let (mut below, mut tag) = (std::mem::take(&mut self.below), cx.heap.graph.entry(node).tag);
+        let (mut below, mut tag) = (std::mem::take(&mut self.below), cx.heap.graph.tag(node));
         while self.atlas.known(node).load(Relaxed) == 0 {
             // Most steps are inside a collection or along a chain, and need no link.
             if let Some(from) = paths.parent(node) {
-                let class = ClassId(cx.heap.graph.entry(from).tag);
+                let class = ClassId(cx.heap.graph.tag(from));
                 if !cx.may_anchor(class)
                     && (cx.roles.of_class(class).is_container() || class.0 == tag)
                 {

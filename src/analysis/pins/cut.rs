@@ -5,19 +5,25 @@
 
 use super::labels::Label;
 use super::region::Region;
+use super::routes::Turn;
 use super::ways::Ways;
 use crate::analysis::link::{Anchor, Link};
 use crate::graph::Node;
 use crate::hprof::ReadError;
+use crate::java::Role;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
 
 /// About what a cut takes until it is part of a pin.
 const BYTES_PER_CUT: usize = 350;
+/// A few objects may be in use on a stack by chance, which must not decide for the others.
+const LEAST_MAJORITY: usize = 500;
 
 pub struct Cut {
     pub link: Link,
+    /// The holder that stands for its entries, unless the link is an entry that is cut itself.
+    pub holder: Option<Link>,
     /// The entries behind it.
     pub entries: Vec<Link>,
     /// No other link leads to those entries, and no dropped link depends on this one.
@@ -41,14 +47,17 @@ pub fn holders_to_cut<'r>(region: &'r Region, entry: Link) -> Option<&'r [Link]>
 pub fn choose(region: &Region, ways: &Ways) -> Result<Vec<Cut>, ReadError> {
     let mut chosen: BTreeMap<Link, Cut> = BTreeMap::new();
     let mut has_holders = false;
-    let holders: Vec<_> = ways.entries.par_iter().map(|&it| holders_to_cut(region, it)).collect();
+    let mut holders: Vec<_> =
+        ways.entries.par_iter().map(|&it| holders_to_cut(region, it)).collect();
+    follow_majority(region, &ways.entries, &mut holders);
     region.cx.budget.check(holders.iter().filter(|it| it.is_none()).count() * BYTES_PER_CUT)?;
     for (entry, holders) in ways.entries.iter().zip(holders) {
         has_holders |= holders.is_some();
         let links = holders.unwrap_or(std::slice::from_ref(entry));
         for &link in links {
-            let cut =
-                chosen.entry(link).or_insert(Cut { link, entries: Vec::new(), stands_alone: true });
+            let holder = holders.map(|_| link);
+            let blank = Cut { link, holder, entries: Vec::new(), stands_alone: true };
+            let cut = chosen.entry(link).or_insert(blank);
             cut.entries.push(*entry);
             cut.stands_alone &= links.len() == 1;
         }
@@ -61,6 +70,29 @@ pub fn choose(region: &Region, ways: &Ways) -> Result<Vec<Cut>, ReadError> {
         }
     }
     Ok(chosen.into_values().collect())
+}
+
+/// Where one field of many objects has to be released in most of them, it is released in all.
+fn follow_majority(region: &Region, entries: &[Link], holders: &mut [Option<&[Link]>]) {
+    let cut_themselves = holders.iter().filter(|it| it.is_none()).count();
+    if cut_themselves < LEAST_MAJORITY || cut_themselves == entries.len() {
+        return;
+    }
+    let field = |&entry: &Link| {
+        let is_named = region.cx.roles.of(region.continued(entry)?) == Role::Plain;
+        is_named.then(|| region.turn(entry))
+    };
+    let fields: Vec<Option<Turn>> = entries.par_iter().map(field).collect();
+    let mut votes = FxHashMap::<Turn, [usize; 2]>::default();
+    for (field, holders) in fields.iter().zip(&*holders) {
+        if let Some(field) = *field {
+            votes.entry(field).or_default()[usize::from(holders.is_some())] += 1;
+        }
+    }
+    for (field, holders) in fields.iter().zip(holders) {
+        let [itself, at_holders] = field.map_or([0, 0], |field| votes[&field]);
+        holders.take_if(|_| itself >= LEAST_MAJORITY && itself > at_holders);
+    }
 }
 
 /// Whether no entry is reachable once these links are cut.
@@ -93,7 +125,7 @@ impl<'a> Search<'a> {
         Search {
             region,
             cuts: cuts.copied().collect(),
-            trusts_labels: !ways.values().any(|value| region.contains(value)),
+            trusts_labels: !ways.values().any(|value| region.members.contains(value)),
             is_held: FxHashMap::default(),
             is_label_held: FxHashMap::default(),
             blockers: FxHashSet::default(),
@@ -102,7 +134,7 @@ impl<'a> Search<'a> {
 
     fn reaches_start_of(&mut self, link: Link) -> bool {
         let region = self.region;
-        let Some(start) = link.from().filter(|_| !region.starts_path(link)) else { return true };
+        let Some(start) = region.continued(link) else { return true };
         let label = self.label(start);
         if region.holders(label).is_none() {
             return self.reaches(start);
@@ -114,7 +146,7 @@ impl<'a> Search<'a> {
     }
 
     fn label(&self, node: Node) -> Label {
-        if self.trusts_labels || !self.region.contains(node) {
+        if self.trusts_labels || !self.region.members.contains(node) {
             self.region.label(node)
         } else {
             Label::MANY
@@ -131,7 +163,7 @@ impl<'a> Search<'a> {
             let known = self.is_held.get(&node).copied();
             // Only holders and entries are ever cut, and a passing hold comes through neither.
             let mut is_held = known.unwrap_or(label == Label::PASSING);
-            let mut follow = |link: Link| match link.from().filter(|_| !region.starts_path(link)) {
+            let mut follow = |link: Link| match region.continued(link) {
                 _ if self.cuts.contains(&link) => blockers.push(link),
                 None => is_held = true,
                 Some(from) if self.is_held.get(&from) == Some(&true) => is_held = true,
@@ -139,7 +171,7 @@ impl<'a> Search<'a> {
                 Some(from) => {
                     came_from.insert(from, Some(node));
                     // The object's own path is the likeliest way to an anchor.
-                    if from == region.parent(node) {
+                    if Some(from) == region.parent(node) {
                         waiting.push_front(from)
                     } else {
                         waiting.push_back(from)

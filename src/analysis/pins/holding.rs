@@ -1,6 +1,6 @@
 //! Groups cut links by the thing that a person would release, and gives each group a path.
 
-use super::cut::Cut;
+use super::cut::{Cut, holders_to_cut};
 use super::region::Region;
 use super::routes::Turn;
 use super::ways::Ways;
@@ -84,10 +84,8 @@ impl Holdings<'_> {
         let (region, cx) = (self.region, self.region.cx);
         let nearest = match super::thread::root_if_ends_with_it(region, cut.link) {
             Some(root) => root,
-            None if region.starts_path(cut.link) || cut.link != cut.entries[0] => cut.link,
-            // An entry that `split` made a cut of has a holder all the same.
-            None => super::cut::holders_to_cut(region, cut.link)
-                .map_or_else(|| nearest_release(region, cut.link), |holders| holders[0]),
+            None if region.starts_path(cut.link) => cut.link,
+            None => cut.holder.unwrap_or_else(|| nearest_release(region, cut.link)),
         };
         let sole_holder =
             |link: &Link| region.holders_of(*link)?.iter().exactly_one().ok().copied();
@@ -136,7 +134,10 @@ impl Holdings<'_> {
             return vec![cuts];
         }
         apart[0].extend(rest.into_iter().flatten());
-        let own_cut = |link: Link| Cut { link, entries: vec![link], stands_alone: true };
+        let own_cut = |link: Link| {
+            let holder = holders_to_cut(self.region, link).map(|holders| holders[0]);
+            Cut { link, holder, entries: vec![link], stands_alone: true }
+        };
         apart
             .into_iter()
             .map(|entries| entries.into_iter().sorted().map(own_cut).collect())
@@ -229,8 +230,9 @@ impl Holdings<'_> {
         let mut waiting = VecDeque::from([start]);
         while let Some(node) = waiting.pop_front().filter(|_| !onward.contains_key(&cut.to)) {
             region.reach.incoming(region.cx, node, |link| {
-                if let Some(from) =
-                    link.from().filter(|from| !onward.contains_key(from) && !region.is_holder(link))
+                if let Some(from) = link
+                    .from()
+                    .filter(|from| !onward.contains_key(from) && !region.members.is_holder(link))
                 {
                     onward.insert(from, link);
                     waiting.push_back(from);
@@ -252,7 +254,7 @@ fn own_from(region: &Region, path: &Path, release: usize) -> usize {
         if leaves_collection && holders.is_none_or(|holders| holders.len() > 1) {
             return index + 1;
         }
-        if region.is_holder(link) {
+        if region.members.is_holder(link) {
             holders = region.holders_of(link);
         }
     }

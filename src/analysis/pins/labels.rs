@@ -1,15 +1,23 @@
-//! For an object, the nearest holders behind it: small sets of links, shared between objects.
+//! For each member of a region, its label: the holders nearest to it, over all of its paths.
+//! Labels are small sets of links, shared between objects.
 
+use super::members::Members;
 use crate::analysis::link::Link;
-use crate::heap::Budget;
+use crate::graph::{Node, zeros};
+use crate::heap::ClassId;
 use crate::hprof::ReadError;
+use crate::java::Role;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
+use std::collections::VecDeque;
 
 /// How many holders of one collection are each a pin of their own.
 const MOST_HOLDERS: usize = 32;
-const BYTES_PER_SET: usize = 100;
+/// An ordinary object with more holders than this is part of the furniture, and its own field is
+/// the thing to release.
+const MOST_HOLDERS_OF_AN_OBJECT: usize = 3;
+/// About what a set takes for each link in it.
+const BYTES_PER_LINK: usize = 40;
 
 /// The default has no holders. Merging only ever moves a label towards [`Label::PASSING`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,58 +31,118 @@ impl Label {
 }
 
 pub struct Labels {
-    sets: Vec<Arc<[Link]>>,
-    known: FxHashMap<Arc<[Link]>, Label>,
-    /// How many sets there is known to be room for.
-    room: usize,
+    by_member: Vec<Label>,
+    /// The sets one after another, each sorted.
+    links: Vec<Link>,
+    starts: Vec<usize>,
+    unions: FxHashMap<(Label, Label), Label>,
+}
+
+/// A member whose label has changed.
+struct Change {
+    node: Node,
+    number: u32,
+    is_first: bool,
 }
 
 impl Labels {
-    pub fn new() -> Labels {
-        Labels { sets: vec![Arc::default()], known: FxHashMap::default(), room: 0 }
+    /// What is behind the `open` members is not known, so they count as held in passing.
+    pub fn new(members: &Members, anchors: &[Link], open: &[Node]) -> Result<Labels, ReadError> {
+        let (cx, by_member) = (members.cx, zeros(members.numbers.len()));
+        let (links, unions) = Default::default();
+        let mut labels = Labels { by_member, links, starts: vec![0, 0], unions };
+        let mut waiting = VecDeque::new();
+        let holder = |&link: &Link| (link.to, members.is_holder(link).then_some(link));
+        for (node, holder) in anchors.iter().map(holder).chain(open.iter().map(|&it| (it, None))) {
+            let label = holder.map_or(Label::PASSING, |link| labels.push([link]));
+            let number = members.numbers.get(node);
+            waiting.extend(number.and_then(|number| labels.add(members, node, number, label)));
+        }
+        let mut room = 0;
+        while let Some(Change { node, number, is_first }) = waiting.pop_front() {
+            if labels.links.len() > room {
+                room = labels.links.len() * 3 / 2;
+                cx.budget.check(room * BYTES_PER_LINK)?;
+            }
+            let (entry, own) = (cx.heap.graph.entry(node), labels.by_member[number as usize]);
+            let role = cx.roles.of_class(ClassId(entry.tag));
+            members.links_from(
+                &entry,
+                #[inline(always)]
+                |link, number| {
+                    let label = match members.owns(role, link.to) {
+                        false => own,
+                        true if is_first => labels.push([link]),
+                        true => return,
+                    };
+                    if let Some(change) = labels.add(members, link.to, number, label) {
+                        waiting.push_back(change);
+                    }
+                },
+            );
+        }
+        Ok(Labels { unions: FxHashMap::default(), ..labels })
     }
 
-    /// Fails if half as many sets again would not fit in memory.
-    #[inline]
-    pub fn check_room(&mut self, budget: &Budget) -> Result<(), ReadError> {
-        if self.sets.len() > self.room {
-            self.room = self.sets.len() * 3 / 2;
-            budget.check(self.room * BYTES_PER_SET)?;
-        }
-        Ok(())
+    pub fn of(&self, members: &Members, node: Node) -> Label {
+        members.numbers.get(node).map_or(Label::PASSING, |number| self.by_member[number])
     }
 
     /// `None` for [`Label::MANY`] and [`Label::PASSING`].
     #[inline]
     pub fn holders(&self, label: Label) -> Option<&[Link]> {
-        self.sets.get(label.0 as usize).map(|set| &**set)
-    }
-
-    /// `holders` is sorted.
-    pub fn of(&mut self, holders: &[Link]) -> Label {
-        if holders.len() > MOST_HOLDERS {
-            return Label::MANY;
-        }
-        if let Some(&label) = self.known.get(holders) {
-            return label;
-        }
-        let label = Label(self.sets.len() as u32);
-        let set: Arc<[Link]> = holders.into();
-        self.sets.push(set.clone());
-        self.known.insert(set, label);
-        label
+        let &[start, end] = self.starts.get(label.0 as usize..)?.first_chunk()?;
+        Some(&self.links[start..end])
     }
 
     #[inline(always)]
-    pub fn merge(&mut self, a: Label, b: Label, is_too_many: impl FnOnce(usize) -> bool) -> Label {
-        if a == b || a.min(b) == Label::default() || a.max(b) >= Label::MANY {
-            return a.max(b);
+    fn add(
+        &mut self,
+        members: &Members,
+        node: Node,
+        number: usize,
+        label: Label,
+    ) -> Option<Change> {
+        let before = self.by_member[number];
+        if before == label || (before >= Label::MANY && before > label) {
+            return None;
         }
-        let both = self.union(a, b);
-        if is_too_many(both.len()) { Label::MANY } else { self.of(&both) }
+        let (is_first, later) = (before == Label::default(), before.max(label));
+        let is_too_many = |holders: usize| {
+            holders > MOST_HOLDERS_OF_AN_OBJECT
+                && (holders > MOST_HOLDERS || members.cx.roles.of(node) == Role::Plain)
+        };
+        let after = match self.holders(later) {
+            None => later,
+            Some(holders) if is_too_many(holders.len()) => Label::MANY,
+            Some(_) if is_first => label,
+            Some(_) => self.union(before, label, is_too_many),
+        };
+        self.by_member[number] = after;
+        (after != before).then_some(Change { node, number: number as u32, is_first })
     }
 
-    fn union(&self, a: Label, b: Label) -> Vec<Link> {
-        self.sets[a.0 as usize].iter().merge(&*self.sets[b.0 as usize]).copied().dedup().collect()
+    /// `own` itself if `other` adds nothing to it.
+    #[inline(never)]
+    fn union(&mut self, own: Label, other: Label, is_too_many: impl Fn(usize) -> bool) -> Label {
+        let [owns, others] = [own, other].map(|label| self.holders(label).unwrap_or_default());
+        let both = || owns.iter().merge(others).copied().dedup();
+        match both().count() {
+            len if len == owns.len() => own,
+            len if is_too_many(len) => Label::MANY,
+            len if len == others.len() => other,
+            _ if let Some(&known) = self.unions.get(&(own, other)) => known,
+            _ => {
+                let label = self.push(both().collect_vec());
+                self.unions.insert((own, other), label);
+                label
+            }
+        }
+    }
+
+    fn push(&mut self, holders: impl IntoIterator<Item = Link>) -> Label {
+        self.links.extend(holders);
+        self.starts.push(self.links.len());
+        Label(self.starts.len() as u32 - 2)
     }
 }

@@ -1,18 +1,23 @@
 //! Turns the entries into a territory into pins: the things that a person releases.
 //!
-//! `ways` looks through values that cannot be taken apart, `region` maps everything that leads to an entry, `cut` chooses links there that free a loader
-//! and are all needed, `holding` groups those links into pins, and `thread` makes one pin of a
-//! thread's several links. `chain` and `invisible` cover loaders that no root enters.
+//! `ways` looks through values that cannot be taken apart. `region` maps everything that leads to
+//! an entry: `closure` finds its `members`, `tree` their paths and `labels` their holders. `cut`
+//! chooses links there that free a loader and are all needed, `holding` groups those links into
+//! pins, and `thread` makes one pin of a thread's several links. `chain` and `invisible` cover
+//! loaders that no root enters.
 
 pub mod chain;
+mod closure;
 mod cut;
 mod holding;
 pub mod invisible;
 mod labels;
+mod members;
 mod path;
 mod region;
 mod routes;
 pub mod thread;
+mod tree;
 mod ways;
 
 pub use path::Path;
