@@ -1,7 +1,7 @@
 //! The commands that read heap dumps.
 
 use crate::inputs::{EXTREMES, WORKLOADS, prepare};
-use crate::{Cost, leakpin, measure, row, work};
+use crate::{Cost, leakpin, measure, row};
 use leakpin::{
     Diff, DumpFile, Heap, Histogram, HistogramOptions, Inspection, LeakOptions, LeakReport,
     LoaderQuery, LoaderTree, Snapshot, Summary, ThreadReport,
@@ -10,33 +10,36 @@ use leakpin::{
 const SMALL: &str = "tomcat.hprof";
 const LARGE: &str = "server-30m.hprof";
 
-fn analyzer(file: &str) -> Option<(&str, Cost)> {
-    let command =
-        format!("hprof-analyzer {file} peer.json --detail minimal --hist-root-path-top 0");
-    let runs = if work().join(file).metadata().unwrap().len() < 50 << 20 { 5 } else { 1 };
-    Some(("hprof-analyzer", measure(runs, &command.split(' ').collect::<Vec<_>>())))
-}
-
-fn beside_analyzer(file: &str, runs: usize) {
-    let ours =
-        ["leaks", "summary"].map(|command| (command, leakpin(runs, &[command, prepare(file)])));
-    let peer = analyzer(file);
-    ours.into_iter().for_each(|(command, cost)| row(&format!("`{command} {file}`"), cost, peer));
+/// The tools take turns, so that a slow spell of the machine falls on both.
+fn beside_analyzer(file: &str, rounds: usize) {
+    let peer = format!("hprof-analyzer {file} peer.json --detail minimal --hist-root-path-top 0");
+    prepare(file);
+    let round = |_| {
+        let [leaks, summary] = ["leaks", "summary"].map(|command| leakpin(3, &[command, file]));
+        (leaks, summary, measure(1, &peer.split(' ').collect::<Vec<_>>()))
+    };
+    let (leaks, summary, peer): (Vec<_>, Vec<_>, Vec<_>) = (0..rounds).map(round).collect();
+    for (command, costs) in [("leaks", leaks), ("summary", summary)] {
+        let peer = Some(("hprof-analyzer", Cost::typical(peer.clone())));
+        row(&format!("`{command} {file}`"), Cost::typical(costs), peer);
+    }
 }
 
 pub fn targets() {
     [SMALL]
         .into_iter()
         .chain(WORKLOADS[..6].iter().map(|it| it.0))
-        .for_each(|file| beside_analyzer(file, 5));
-    let (ours, peer) =
-        (leakpin(7, &["histogram", prepare(LARGE)]), measure(7, &["hprof-slurp", LARGE]));
-    row(&format!("`histogram {LARGE}`"), ours, Some(("hprof-slurp", peer)));
+        .for_each(|file| beside_analyzer(file, 3));
+    prepare(LARGE);
+    let round = |_| (leakpin(1, &["histogram", LARGE]), measure(1, &["hprof-slurp", LARGE]));
+    let (ours, peer) = (0..9).map(round).collect();
+    let peer = Some(("hprof-slurp", Cost::typical(peer)));
+    row(&format!("`histogram {LARGE}`"), Cost::typical(ours), peer);
 }
 
 pub fn extremes() {
     let files = EXTREMES.iter().map(|it| it.0).chain(["one-member.hprof.gz", "tomcat-100.hprof"]);
-    files.for_each(|file| beside_analyzer(file, 3));
+    files.for_each(|file| beside_analyzer(file, 1));
 }
 
 pub fn scale() {

@@ -17,7 +17,7 @@ pub const WORKLOADS: [(&str, &str, &str); 8] = [
 ];
 
 /// Each file, with its JDK and the arguments of that `java`.
-pub const EXTREMES: [(&str, u32, &str); 7] = [
+pub const EXTREMES: [(&str, u32, &str); 8] = [
     ("jdk8.hprof", 8, "Extremes records 1500000 FILE"),
     ("zgc.hprof", 25, "-XX:+UseZGC Extremes records 1500000 FILE"),
     ("parallel.hprof", 25, "-XX:ActiveProcessorCount=8 Extremes records 1500000 FILE -parallel=8"),
@@ -25,6 +25,7 @@ pub const EXTREMES: [(&str, u32, &str); 7] = [
     ("chain-1000.hprof", 25, "Extremes chain 1000 FILE"),
     ("loaders-150k.hprof", 25, "Extremes loaders 150000 FILE"),
     ("virtual-100k.hprof", 25, "Extremes virtual 100000 FILE"),
+    ("dense-graph.hprof", 25, "Extremes graph 600000 FILE"),
 ];
 
 fn home(release: u32) -> String {

@@ -54,6 +54,17 @@ struct Cost {
     mebibytes: f64,
 }
 
+impl Cost {
+    /// The median time and the highest memory.
+    fn typical(mut costs: Vec<Cost>) -> Cost {
+        costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        Cost {
+            mebibytes: costs.iter().map(|cost| cost.mebibytes).fold(0.0, f64::max),
+            ..costs[costs.len() / 2]
+        }
+    }
+}
+
 fn work() -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench");
     std::fs::create_dir_all(&folder).unwrap();
@@ -64,7 +75,7 @@ fn jdk_tool(name: &str) -> String {
     leakpin::default_java_home().expect("a JDK").join("bin").join(name).to_str().unwrap().into()
 }
 
-/// The median time and the highest memory of some runs of a command, in the work folder.
+/// Runs a command so many times, in the work folder.
 fn measure(runs: usize, command: &[&str]) -> Cost {
     let once = |_| {
         let started = Instant::now();
@@ -83,12 +94,7 @@ fn measure(runs: usize, command: &[&str]) -> Cost {
             mebibytes: printed.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0,
         }
     };
-    let mut costs: Vec<Cost> = (0..runs).map(once).collect();
-    costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    Cost {
-        mebibytes: costs.iter().map(|cost| cost.mebibytes).fold(0.0, f64::max),
-        ..costs[runs / 2]
-    }
+    Cost::typical((0..runs).map(once).collect())
 }
 
 fn leakpin(runs: usize, arguments: &[&str]) -> Cost {

@@ -9,6 +9,8 @@ import java.util.concurrent.CountDownLatch;
 public class Extremes {
     public static class Plugin { public static Object previous; public Object next; }
 
+    static class Vertex { Vertex[] edges = new Vertex[8]; Object value; }
+
     static final Map<Integer, Object> REGISTRY = new HashMap<>();
     static final ThreadLocal<Object> CURRENT = new ThreadLocal<>();
     static byte[] pluginBytes;
@@ -28,8 +30,24 @@ public class Extremes {
         return plugin.getConstructor().newInstance();
     }
 
+    /** Each vertex has random edges, and an object of the plugin's. */
+    static Vertex graph(Class<?> plugin, int count) throws Exception {
+        Vertex[] all = new Vertex[count];
+        Arrays.setAll(all, i -> new Vertex());
+        Random random = new Random(1);
+        for (Vertex vertex : all) {
+            Arrays.setAll(vertex.edges, i -> all[random.nextInt(count)]);
+            vertex.value = instance(plugin);
+        }
+        return all[0];
+    }
+
     static void build(String shape, int count) throws Exception {
         Class<?> plugin = stalePlugin();
+        if (shape.equals("graph")) {
+            REGISTRY.put(0, graph(plugin, count));
+            return;
+        }
         Object one = instance(plugin);
         CountDownLatch started = new CountDownLatch(count), never = new CountDownLatch(1);
         for (int i = 0; i < count; i++) {
