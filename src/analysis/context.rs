@@ -35,7 +35,7 @@ impl<'h> Context<'h> {
         roots.iter().for_each(|root| _ = is_root.insert(root.0));
         let anchoring = heap
             .classes()
-            .iter()
+            .par_iter()
             .map(|class| link::may_anchor(class, roles.of_class(class.id)))
             .collect();
         Context {
@@ -64,7 +64,7 @@ impl<'h> Context<'h> {
             let matters = |class: &Class| {
                 class.unloads_alone || self.roles.of_class(class.id) == Role::Loader
             };
-            Referrers::new(&self.heap.graph, self.heap.classes().iter().map(matters).collect())
+            Referrers::new(&self.heap.graph, self.heap.classes().par_iter().map(matters).collect())
         })
     }
 

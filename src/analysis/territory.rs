@@ -5,7 +5,8 @@ use super::context::Context;
 use crate::graph::{Entry, Node};
 use crate::heap::Class;
 use crate::java::Role;
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// Stale loaders are numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,20 +37,24 @@ impl Territories {
     /// `of_loader` has the territory of each of the heap's loaders.
     pub fn new(cx: &Context, loaders: Vec<Node>, of_loader: &[Option<Territory>]) -> Territories {
         let of_class = |class: &Class| of_loader[cx.loaders.position(class.loader?)?];
-        let classes = cx.heap.classes().iter();
-        let mirrors = classes.clone().filter_map(|class| Some((class.object?, of_class(class)?)));
-        let members = cx.loaders.all.iter().zip(of_loader);
-        let members =
-            members.filter_map(|(loader, territory)| Some((loader.object.node, (*territory)?)));
-        let by_class = classes.map(|class| match cx.roles.of_class(class.id) {
+        let instances = |class: &Class| match cx.roles.of_class(class.id) {
             Role::Mirror | Role::Loader => Instances::OneByOne,
             _ => of_class(class).map_or(Instances::Outside, Instances::In),
-        });
-        Territories {
-            by_class: by_class.collect(),
-            by_object: mirrors.chain(members).collect(),
-            loaders,
-        }
+        };
+        let stale =
+            || cx.loaders.all.iter().zip(of_loader).filter_map(|(it, own)| Some((it, (*own)?)));
+        let by_object = || {
+            let objects = stale().map(|(loader, _)| 1 + loader.classes.len()).sum();
+            let mut found = FxHashMap::with_capacity_and_hasher(objects, FxBuildHasher);
+            for (loader, territory) in stale() {
+                let mirrors = loader.classes.iter().filter_map(|class| class.object);
+                found.extend(mirrors.chain([loader.object.node]).map(|node| (node, territory)));
+            }
+            found
+        };
+        let (by_object, by_class) =
+            rayon::join(by_object, || cx.heap.classes().par_iter().map(instances).collect());
+        Territories { by_class, by_object, loaders }
     }
 
     pub fn len(&self) -> usize {

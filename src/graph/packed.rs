@@ -129,10 +129,17 @@ impl Graph {
         &mut self.shapes[tag as usize]
     }
 
-    /// Adds strong edges that no slot holds.
-    pub fn add_edges(&mut self, from: Node, to: impl Iterator<Item = Node>) {
-        self.shape_mut(self.tag(from)).has_extra_edges = true;
-        self.extra_edges.entry(from).or_default().extend(to);
+    /// Adds strong edges that no slot holds. Those from one node are best given together.
+    pub fn add_edges(&mut self, edges: &[(Node, Node)]) {
+        let gather = |run: &[(Node, Node)]| {
+            (run[0].0, self.tag(run[0].0), run.iter().map(|edge| edge.1).collect())
+        };
+        let runs: Vec<(_, _, Vec<_>)> = edges.par_chunk_by(|a, b| a.0 == b.0).map(gather).collect();
+        self.extra_edges.reserve(runs.len());
+        for (from, tag, targets) in runs {
+            self.shape_mut(tag).has_extra_edges = true;
+            self.extra_edges.entry(from).and_modify(|all| all.extend(&targets)).or_insert(targets);
+        }
     }
 
     #[inline(always)]

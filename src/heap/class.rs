@@ -130,9 +130,10 @@ impl Class {
     }
 }
 
+/// HotSpot lists the boot loader's classes last.
 pub fn boot_class<'a>(all: &'a [Class], name: &str) -> Option<&'a Class> {
     all.iter()
-        .find(|class| class.loader.is_none() && class.object.is_some() && *class.name == *name)
+        .rfind(|class| class.loader.is_none() && class.object.is_some() && *class.name == *name)
 }
 
 /// Turns `[[Ljava/lang/String;` into `java.lang.String[][]`.

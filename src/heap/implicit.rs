@@ -14,9 +14,7 @@ pub fn complete(heap: &mut Heap) {
     mark_weak_hidden_classes(heap);
     let edges: Vec<(Node, Node)> =
         defined_classes(heap).chain(hidden_elements(heap)).chain(class_values(heap)).collect();
-    for edges in edges.chunk_by(|a, b| a.0 == b.0) {
-        heap.graph.add_edges(edges[0].0, edges.iter().map(|edge| edge.1));
-    }
+    heap.graph.add_edges(&edges);
 }
 
 fn mark_references(heap: &mut Heap) {

@@ -32,7 +32,8 @@ pub type Progress<'a> = &'a (dyn Fn(Stage) + Sync);
 /// What a chunk holds besides its objects.
 #[derive(Default)]
 pub struct Notes {
-    pub classes: Vec<ClassDump>,
+    #[expect(clippy::vec_box, reason = "the table takes them as they are")]
+    pub classes: Vec<Box<ClassDump>>,
     pub roots: Vec<RootRecord>,
     pub damage: Option<Damage>,
 }

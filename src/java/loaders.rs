@@ -47,9 +47,9 @@ impl<'h> Loaders<'h> {
             }
         };
         let mut all: Vec<Loader> = nodes.par_iter().map(read).collect();
-        for class in heap.classes() {
-            if let Some(&position) = class.loader.and_then(|loader| positions.get(&loader)) {
-                all[position].classes.push(class);
+        for classes in heap.classes().chunk_by(|a, b| a.loader == b.loader) {
+            if let Some(&position) = classes[0].loader.and_then(|loader| positions.get(&loader)) {
+                all[position].classes.extend(classes);
             }
         }
         all.par_iter_mut()

@@ -106,10 +106,10 @@ impl<'h> Roles<'h> {
                 Some(role) => role,
             }
         };
-        let loaders: FxHashSet<Node> = classes.iter().filter_map(|class| class.loader).collect();
         let is_platform =
             |&loader: &Node| PLATFORM_LOADERS.contains(&&*heap.object(loader).class().name);
-        let platform_loaders = loaders.into_iter().filter(is_platform).collect();
+        let runs = classes.par_chunk_by(|a, b| a.loader == b.loader);
+        let platform_loaders = runs.filter_map(|run| run[0].loader).filter(is_platform).collect();
         Roles { heap, roles: classes.par_iter().map(role).collect(), platform_loaders }
     }
 

@@ -3,13 +3,12 @@
 
 use super::members::Members;
 use crate::analysis::link::Link;
-use crate::graph::{Node, zeros};
+use crate::graph::{Node, Queue, zeros};
 use crate::heap::ClassId;
 use crate::hprof::ReadError;
 use crate::java::Role;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use std::collections::VecDeque;
 
 /// How many holders of one collection are each a pin of their own.
 const MOST_HOLDERS: usize = 32;
@@ -38,9 +37,8 @@ pub struct Labels {
     unions: FxHashMap<(Label, Label), Label>,
 }
 
-/// A member whose label has changed.
+/// What is known of a member whose label has changed.
 struct Change {
-    node: Node,
     number: u32,
     is_first: bool,
 }
@@ -48,23 +46,37 @@ struct Change {
 impl Labels {
     /// What is behind the `open` members is not known, so they count as held in passing.
     pub fn new(members: &Members, anchors: &[Link], open: &[Node]) -> Result<Labels, ReadError> {
-        let (cx, by_member) = (members.cx, zeros(members.numbers.len()));
+        let by_member = zeros(members.numbers.len());
         let (links, unions) = Default::default();
         let mut labels = Labels { by_member, links, starts: vec![0, 0], unions };
-        let mut waiting = VecDeque::new();
-        let holder = |&link: &Link| (link.to, members.is_holder(link).then_some(link));
-        for (node, holder) in anchors.iter().map(holder).chain(open.iter().map(|&it| (it, None))) {
-            let label = holder.map_or(Label::PASSING, |link| labels.push([link]));
+        let (holders, passing): (Vec<Link>, Vec<Link>) =
+            anchors.iter().partition(|&&link| members.is_holder(link));
+        // First the label that overrides all others, so that few members change twice.
+        let passing = passing.iter().map(|link| link.to).chain(open.iter().copied());
+        labels.spread(members, passing.map(|node| (node, Label::PASSING)))?;
+        let holders = holders.iter().map(|&link| (link.to, labels.push([link]))).collect_vec();
+        labels.spread(members, holders.into_iter())?;
+        Ok(Labels { unions: FxHashMap::default(), ..labels })
+    }
+
+    fn spread(
+        &mut self,
+        members: &Members,
+        seeds: impl Iterator<Item = (Node, Label)>,
+    ) -> Result<(), ReadError> {
+        let (cx, mut waiting, mut room) = (members.cx, Queue::default(), 0);
+        for (node, label) in seeds {
             let number = members.numbers.get(node);
-            waiting.extend(number.and_then(|number| labels.add(members, node, number, label)));
+            if let Some(change) = number.and_then(|number| self.add(members, node, number, label)) {
+                waiting.push(node, change);
+            }
         }
-        let mut room = 0;
-        while let Some(Change { node, number, is_first }) = waiting.pop_front() {
-            if labels.links.len() > room {
-                room = labels.links.len() * 3 / 2;
+        while let Some((node, Change { number, is_first })) = waiting.pop(&cx.heap.graph) {
+            if self.links.len() > room {
+                room = self.links.len() * 3 / 2;
                 cx.budget.check(room * BYTES_PER_LINK)?;
             }
-            let (entry, own) = (cx.heap.graph.entry(node), labels.by_member[number as usize]);
+            let (entry, own) = (cx.heap.graph.entry(node), self.by_member[number as usize]);
             let role = cx.roles.of_class(ClassId(entry.tag));
             members.links_from(
                 &entry,
@@ -72,16 +84,16 @@ impl Labels {
                 |link, number| {
                     let label = match members.owns(role, link.to) {
                         false => own,
-                        true if is_first => labels.push([link]),
+                        true if is_first => self.push([link]),
                         true => return,
                     };
-                    if let Some(change) = labels.add(members, link.to, number, label) {
-                        waiting.push_back(change);
+                    if let Some(change) = self.add(members, link.to, number, label) {
+                        waiting.push(link.to, change);
                     }
                 },
             );
         }
-        Ok(Labels { unions: FxHashMap::default(), ..labels })
+        Ok(())
     }
 
     pub fn of(&self, members: &Members, node: Node) -> Label {
@@ -119,7 +131,7 @@ impl Labels {
             Some(_) => self.union(before, label, is_too_many),
         };
         self.by_member[number] = after;
-        (after != before).then_some(Change { node, number: number as u32, is_first })
+        (after != before).then_some(Change { number: number as u32, is_first })
     }
 
     /// `own` itself if `other` adds nothing to it.

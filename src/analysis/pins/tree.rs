@@ -5,12 +5,11 @@ use super::members::Members;
 use super::routes::{Route, Routes, Turn};
 use crate::analysis::context::Context;
 use crate::analysis::link::{Link, Source};
-use crate::graph::{Node, zeros};
+use crate::graph::{Node, Queue, zeros};
 use crate::heap::{ClassId, Strength};
 use crate::java::Role;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::VecDeque;
 
 const NO_PARENT: Node = Node(u32::MAX);
 const ANCHORED: Node = Node(u32::MAX - 1);
@@ -41,10 +40,9 @@ impl Default for Place {
     }
 }
 
-/// An object that has just been given its path.
+/// What is known of an object that has just been given its path.
 #[derive(Clone, Copy)]
 struct Descent {
-    node: Node,
     route: Route,
     depth: u32,
     /// The last object in the part of the path's start that is kept.
@@ -55,7 +53,7 @@ impl Tree {
     /// `tiers` has the anchors, the best first.
     pub fn new(members: &Members, tiers: &[Vec<Link>]) -> Tree {
         let mut tree = Tree { places: zeros(members.numbers.len()), ..Tree::default() };
-        let mut cleaners = VecDeque::new();
+        let mut cleaners = Queue::default();
         // A hand-made list is shown from one of its ends, so that all of its nodes read alike.
         let mut lists = FxHashSet::default();
         let mut is_second_end = |link: &Link| {
@@ -65,8 +63,8 @@ impl Tree {
             let (second, first): (Vec<Link>, Vec<Link>) =
                 tier.iter().copied().partition(&mut is_second_end);
             for links in [first, second] {
-                let seeds = links.into_iter().filter_map(|link| tree.start(members, link));
-                let seeds = seeds.collect();
+                let mut seeds = Queue::default();
+                links.into_iter().for_each(|link| tree.start(members, link, &mut seeds));
                 tree.descend(members, seeds, Some(&mut cleaners));
             }
         }
@@ -75,13 +73,14 @@ impl Tree {
     }
 
     /// Makes the link its target's whole path, unless the target has a path already.
-    fn start(&mut self, members: &Members, link: Link) -> Option<Descent> {
-        let place = &mut self.places[members.numbers.get(link.to)?];
-        (place.parent == NO_PARENT).then(|| {
-            *place = Place { parent: ANCHORED, route: self.routes.after(Turn::Start(link)) };
+    fn start(&mut self, members: &Members, link: Link, waiting: &mut Queue<Descent>) {
+        let Some(number) = members.numbers.get(link.to) else { return };
+        if self.places[number].parent == NO_PARENT {
+            let route = self.routes.after(Turn::Start(link));
+            self.places[number] = Place { parent: ANCHORED, route };
             self.starts.insert(link.to, link);
-            Descent { node: link.to, route: place.route, depth: 0, summit: link.to }
-        })
+            waiting.push(link.to, Descent { route, depth: 0, summit: link.to });
+        }
     }
 
     /// Breadth first, so that each path is a shortest one from the best tier of anchors.
@@ -89,21 +88,21 @@ impl Tree {
     fn descend(
         &mut self,
         members: &Members,
-        mut waiting: VecDeque<Descent>,
-        mut cleaners: Option<&mut VecDeque<Descent>>,
+        mut waiting: Queue<Descent>,
+        mut cleaners: Option<&mut Queue<Descent>>,
     ) {
         let (cx, graph) = (members.cx, &members.cx.heap.graph);
-        while let Some(own) = waiting.pop_front() {
-            let entry = graph.entry(own.node);
+        while let Some((node, own)) = waiting.pop(graph) {
+            let entry = graph.entry(node);
             let class = ClassId(entry.tag);
             if cx.heap.class(class).strength == Some(Strength::Phantom)
                 && let Some(cleaners) = &mut cleaners
             {
-                cleaners.push_back(own);
+                cleaners.push(node, own);
                 continue;
             }
             if own.depth as usize % STRETCH == Path::KEPT {
-                self.milestones.insert(own.node, own);
+                self.milestones.insert(node, own);
             }
             let is_plain = cx.roles.of_class(class) == Role::Plain;
             members.links_from(
@@ -119,9 +118,9 @@ impl Tree {
                     } else {
                         own.route
                     };
-                    *place = Place { parent: own.node, route };
+                    *place = Place { parent: node, route };
                     let summit = if (own.depth as usize) < Path::KEPT { to } else { own.summit };
-                    waiting.push_back(Descent { node: to, route, depth: own.depth + 1, summit });
+                    waiting.push(to, Descent { route, depth: own.depth + 1, summit });
                 },
             );
         }

@@ -76,9 +76,11 @@ impl Roster {
         let heads = fold(cx, &states, |child, parent| {
             app(child) == app(parent) && same_first_class(&all[child], &all[parent])
         });
+        let count = |loader: &Loader| loader.classes.iter().filter(|it| !it.is_array()).count();
+        let classes: Vec<usize> = all.par_iter().map(count).collect();
         let mut members = vec![(0, 0); all.len()];
         for (loader, &head) in heads.iter().enumerate() {
-            members[head].0 += all[loader].classes.iter().filter(|class| !class.is_array()).count();
+            members[head].0 += classes[loader];
             members[head].1 += usize::from(head != loader);
         }
         let is_stale = |loader: usize| matches!(states[loader], State::Stopped(_));

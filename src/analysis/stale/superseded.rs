@@ -46,8 +46,9 @@ pub fn pairs(cx: &Context, is_garbage: &(dyn Fn(usize) -> bool + Sync)) -> Vec<(
         };
         Some(((loader.class.id, identity), position))
     };
-    let families = (0..all.len())
-        .filter_map(family)
+    let members: Vec<_> = (0..all.len()).into_par_iter().filter_map(family).collect();
+    let families = members
+        .into_iter()
         .into_group_map_with_hasher(FxBuildHasher)
         .into_values()
         .filter(|family| family.len() > 1);
