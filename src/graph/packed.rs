@@ -3,9 +3,9 @@
 //! A node's record is its tag, a length unless its shape fixes one, and then every slot: 0 for an
 //! empty one, else the distance to the target. Neighbours are mostly near, so most take one byte.
 
-use super::Node;
 use super::page::{Page, TagSet};
 use super::varint::{Decoder, unzigzag};
+use super::{Bitmap, Node};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -86,12 +86,16 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
+    #[inline(always)]
+    pub fn slot_count(&self) -> u32 {
+        if self.form == Form::Blob { 0 } else { self.len }
+    }
+
     /// Every slot in order, weak and empty ones included.
     #[inline(always)]
     pub fn slots(&self) -> impl Iterator<Item = Option<Node>> + use<'a> {
         let (own, mut slots) = (i64::from(self.node.0), self.slots);
-        let count = if self.form == Form::Blob { 0 } else { self.len };
-        (0..count).map(
+        (0..self.slot_count()).map(
             #[inline(always)]
             move |_| Some(Node((own + unzigzag(slots.pop().checked_sub(1)?)) as u32)),
         )
@@ -209,6 +213,12 @@ impl Graph {
         (0..len.div_ceil(size))
             .into_par_iter()
             .map(move |run| run * size..(run * size).saturating_add(size).min(len))
+    }
+
+    /// The members of a set, for a parallel sweep.
+    pub fn par_nodes_in(&self, set: &Bitmap) -> impl ParallelIterator<Item = Node> {
+        let members = |run: Range<u32>| set.iter_in(run.clone()).filter(move |it| it.0 < run.end);
+        self.par_ranges(1 << 16).flat_map_iter(members)
     }
 
     /// Calls `visit` with each of a run of nodes, in order.

@@ -3,6 +3,7 @@
 use super::spread::NODES_PER_TASK;
 use super::{Bitmap, Graph, Node, Slot};
 use rayon::prelude::*;
+use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const EDGES_AT_ONCE: usize = 256;
@@ -12,7 +13,12 @@ pub struct ShortestPaths {
     parents: Vec<AtomicU32>,
     pub reached: Bitmap,
     shared: Bitmap,
-    repeats: usize,
+    /// About how many slots lead to a node that another edge led to first.
+    pub repeats: usize,
+    /// The most nodes that the longest paths have, with one path for each core.
+    pub depth: usize,
+    /// The most slots that one node has.
+    pub width: usize,
 }
 
 /// One task's share of a level.
@@ -25,6 +31,7 @@ struct Step {
     /// Whether to fill `next`.
     lists: bool,
     repeats: usize,
+    width: u32,
 }
 
 impl Step {
@@ -41,6 +48,8 @@ impl ShortestPaths {
             reached: set(),
             shared: set(),
             repeats: 0,
+            depth: 0,
+            width: 0,
         }
     }
 
@@ -61,7 +70,9 @@ impl ShortestPaths {
         let (mut found, mut step) = (Bitmap::new(graph.len()), Step::new(true));
         // A set puts a large level in order for less than a sort does.
         let is_large = |level: &[Node]| level.len() > NODES_PER_TASK.max(graph.len() / 256);
+        let cores = rayon::current_num_threads();
         while !level.is_empty() {
+            self.depth += level.len().min(cores);
             let lists = !is_large(&level);
             if level.len() <= NODES_PER_TASK {
                 self.expand(graph, stops, &level, &found, &mut step);
@@ -78,6 +89,7 @@ impl ShortestPaths {
                     self.settle(&mut part);
                     step.next.append(&mut part.next);
                     step.repeats += part.repeats;
+                    step.width = step.width.max(part.width);
                 }
             }
             if lists && !is_large(&step.next) {
@@ -91,6 +103,7 @@ impl ShortestPaths {
             step.next.clear();
         }
         self.repeats += step.repeats;
+        self.width = self.width.max(step.width as usize);
     }
 
     #[inline(always)]
@@ -109,14 +122,13 @@ impl ShortestPaths {
                 if stops.get(entry.tag as usize) == Some(&true) {
                     continue;
                 }
+                step.width = step.width.max(entry.slot_count());
                 graph.strong_edges(
                     &entry,
                     #[inline(always)]
                     |slot, to| {
-                        if self.reached.contains(to) {
-                            self.shared.insert(to);
-                            step.repeats += usize::from(slot != Slot::TYPE);
-                        } else {
+                        let is_settled = || self.shared.contains(to) && self.reached.contains(to);
+                        if slot != Slot::TYPE || !is_settled() {
                             step.edges.push((from, to));
                             if step.edges.len() == EDGES_AT_ONCE {
                                 self.follow(found, step);
@@ -129,9 +141,26 @@ impl ShortestPaths {
         self.follow(found, step);
     }
 
+    /// Takes out the edges to nodes of earlier levels, which makes those shared.
+    #[inline(always)]
+    fn drop_repeats(&self, Step { edges, repeats, .. }: &mut Step) {
+        let (mut old, mut old_len) = ([Node(0); EDGES_AT_ONCE], 0);
+        // Without a branch, which would often be guessed wrong after a cache miss.
+        for place in 0..edges.len() {
+            let edge = edges[place];
+            (edges[place - old_len], old[old_len]) = (edge, edge.1);
+            old_len += usize::from(self.reached.contains(edge.1));
+        }
+        edges.truncate(edges.len() - old_len);
+        *repeats += old_len;
+        old[..old_len].iter().for_each(|&node| _ = black_box(self.shared.contains(node)));
+        old[..old_len].iter().for_each(|&node| _ = self.shared.insert(node));
+    }
+
     /// The first edge to put a node in `found` becomes its path, for now.
     #[inline(never)]
     fn follow(&self, found: &Bitmap, step: &mut Step) {
+        self.drop_repeats(step);
         let Step { edges, next, rivals, lists, .. } = step;
         edges.retain(|&edge| found.insert(edge.1) || (rivals.push(edge), false).1);
         // Apart from the atomic steps, which would wait for each of these cache misses.
@@ -146,17 +175,12 @@ impl ShortestPaths {
     /// The lowest of a node's parents in one level wins. A rival waits until the first is stored.
     #[inline]
     fn settle(&self, Step { rivals, repeats, .. }: &mut Step) {
-        rivals.iter().for_each(|edge| _ = std::hint::black_box(self.parent(edge.1)));
+        rivals.iter().for_each(|edge| _ = black_box(self.parent(edge.1)));
         for (from, to) in rivals.extract_if(.., |edge| self.parent(edge.1).is_some()) {
             self.parents[to.index()].fetch_max(!from.0, Relaxed);
             self.shared.insert(to);
             *repeats += 1;
         }
-    }
-
-    /// About how many slots lead to a node that another edge led to first.
-    pub fn repeats(&self) -> usize {
-        self.repeats
     }
 
     #[inline]

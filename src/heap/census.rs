@@ -186,7 +186,8 @@ impl Census {
         let loaders: FxHashMap<Node, Address> =
             loaders.into_par_iter().map(|node| (node, heap.object(node).address())).collect();
         let mut classes = blank(&heap.classes, |loader| loaders[&loader]);
-        for (class, sum) in classes.iter_mut().zip(heap.sum_by_class(heap.nodes())) {
+        let nodes = (0..heap.graph.len() as u32).into_par_iter().map(Node);
+        for (class, sum) in classes.iter_mut().zip(heap.sum_by_class(nodes)) {
             (class.instances, class.bytes) = sum;
         }
         Census { classes, damage: heap.facts.damage.clone(), dumps: heap.facts.dumps }
@@ -194,10 +195,6 @@ impl Census {
 }
 
 impl Heap {
-    pub(crate) fn nodes(&self) -> impl ParallelIterator<Item = Node> {
-        (0..self.graph.len() as u32).into_par_iter().map(Node)
-    }
-
     /// The number and the shallow bytes of these objects, by [`ClassId`].
     pub(crate) fn sum_by_class(
         &self,

@@ -1,7 +1,7 @@
 //! The one pass over a file. It gathers names, classes and roots, and hands out the objects.
 
 use super::class_table::ClassTable;
-use super::memory::Watch;
+use super::memory::{Budget, Watch};
 use super::symbols::Symbols;
 use crate::hprof::{Chunk, ClassDump, Damage, Flaw, ReadError, RootRecord, Scanner, Source};
 use rayon::prelude::*;
@@ -61,6 +61,12 @@ impl Pass {
         let (mut scanner, mut watch) = (Scanner::new(source), Watch::default());
         while let Some(window) = scanner.next_window()? {
             window.records.iter().for_each(|record| symbols.add(record, ids));
+            let room_for_classes = |table: &ClassTable| {
+                symbols.loaded.len().saturating_sub(table.len()) * TABLE_PER_CLASS
+            };
+            if !window.records.is_empty() && !window.pieces.is_empty() {
+                Budget::default().check(room_for_classes(&table))?;
+            }
             let walked =
                 window.pieces.par_iter().map_init(Default::default, |(buffer, state), piece| {
                     Ok(walk(state, piece.load(source, buffer)?, &table))
@@ -74,9 +80,9 @@ impl Pass {
             }
             let (done, total) = (scanner.position(), source.len());
             progress(Stage::Reading { done, total });
-            let classes = symbols.loaded.len().saturating_sub(table.len()) * TABLE_PER_CLASS;
+            let tables = room_for_classes(&table) + symbols.room_to_grow();
             // A large record is held as it was read, and packed, and then copied.
-            watch.look(done, total, classes + symbols.room_to_grow() + 3 * scanner.growth())?;
+            watch.look(done, total, tables + 3 * scanner.growth())?;
         }
         let outcome = scanner.finish()?;
         outcome.damage.into_iter().for_each(|found| found.note(&mut damage));

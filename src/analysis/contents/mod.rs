@@ -36,8 +36,9 @@ use super::{LeakError, LeakOptions, Leaks, LoaderReport};
 use crate::graph::{Dominators, Node, ShortestPaths};
 use crate::heap::{Class, Heap};
 use crate::hprof::ReadError;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+
+const BYTES_PER_CHILD: usize = 24;
 
 pub struct Explorer<'a> {
     cx: &'a Context<'a>,
@@ -60,7 +61,7 @@ pub fn explore_with_leaks<T>(
     let mut found = None;
     let retention = retention::of(&cx, || found = Some(super::leaks_in(&cx, options)))?;
     let (leaks, roster) = found.unwrap_or_else(|| super::leaks_in(&cx, options))?;
-    check_room_for_names(&cx)?;
+    check_room_to_read(&cx, &retention.0, true)?;
     let result = read(&Explorer::new(&cx, options, &roster, retention), leaks);
     heap.check_reads()?;
     result
@@ -80,18 +81,23 @@ pub fn explore<T>(
             cx.index_referrers();
         }
     })?;
-    if names_holders {
-        check_room_for_names(&cx)?;
-    }
+    check_room_to_read(&cx, &retention.0, names_holders)?;
     let result = read(&Explorer::new(&cx, options, &roster, retention));
     heap.check_reads()?;
     result
 }
 
-/// Naming holders takes the referrers, and at most a trail for each object.
-fn check_room_for_names(cx: &Context) -> Result<(), ReadError> {
+/// Every view lists a node's children. Naming holders takes the referrers, and at most a trail for
+/// each object.
+fn check_room_to_read(
+    cx: &Context,
+    paths: &ShortestPaths,
+    names_holders: bool,
+) -> Result<(), ReadError> {
+    let names = cx.room_for_referrers() + cx.heap.graph.len() * size_of::<trails::Trail>();
+    let children = paths.width.min(cx.heap.graph.len()) * BYTES_PER_CHILD;
     cx.budget.settle();
-    cx.budget.check(cx.room_for_referrers() + cx.heap.graph.len() * size_of::<trails::Trail>())
+    cx.budget.check(children + if names_holders { names } else { 0 })
 }
 
 impl<'a> Explorer<'a> {
@@ -126,9 +132,9 @@ impl<'a> Explorer<'a> {
 
     /// Each class with objects that are reachable, or that are not: how many, and their shallow bytes.
     pub fn census(&self, reachable: bool) -> impl Iterator<Item = (&'a Class, (u64, u64))> {
-        let heap = self.cx.heap;
-        let sums =
-            heap.sum_by_class(heap.nodes().filter(|&node| self.is_reachable(node) == reachable));
+        let (heap, reached) = (self.cx.heap, &self.paths.reached);
+        let nodes = if reachable { reached } else { &reached.complement() };
+        let sums = heap.sum_by_class(heap.graph.par_nodes_in(nodes));
         heap.classes().iter().zip(sums).filter(|(_, sum)| sum.0 > 0)
     }
 

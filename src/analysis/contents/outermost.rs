@@ -31,7 +31,16 @@ pub trait Counter: Send {
 /// The children of one node, and the keys at and above it, outermost first.
 struct Brood {
     keys: Vec<u32>,
-    nodes: Vec<(Option<Above>, Node)>,
+    /// With its tag. The nodes that nothing dominates have none.
+    parent: Option<(Node, u32)>,
+    nodes: Vec<Child>,
+}
+
+type Child = (Option<Slot>, Node);
+
+/// Pairs each child with how it hangs from the parent.
+fn hanging(parent: Option<(Node, u32)>) -> impl Fn(Child) -> (Option<Above>, Node) {
+    move |(slot, child)| (parent.map(|(node, tag)| Above { node, tag, slot }), child)
 }
 
 struct Worker<C> {
@@ -47,14 +56,15 @@ impl<C: Counter> Worker<C> {
         std::mem::replace(&mut self.is_open[key as usize], is_open)
     }
 
-    fn walk(&mut self, explorer: &Explorer, keys: &[u32], nodes: &[(Option<Above>, Node)]) {
-        let (graph, tree) = (&explorer.cx.heap.graph, &explorer.tree);
+    fn walk(&mut self, explorer: &Explorer, brood: &Brood, nodes: &[Child]) {
+        let (graph, tree, keys) = (&explorer.cx.heap.graph, &explorer.tree, &brood.keys);
         keys.iter().for_each(|&key| _ = self.set_open(key, true));
         // The further keys above, each with how many nodes were waiting when it was opened.
         let (mut open, mut waiting) = (Vec::<(u32, usize)>::new(), Vec::new());
+        let mut children = Vec::new();
         for nodes in nodes.chunks(Graph::WARM_AT_ONCE) {
             graph.warm(nodes.iter().map(|it| it.1));
-            waiting.extend(nodes.iter().rev());
+            waiting.extend(nodes.iter().rev().copied().map(hanging(brood.parent)));
             while let Some((above, node)) = waiting.pop() {
                 let entry = graph.entry(node);
                 if let Some(key) = self.counter.key(above, &entry)
@@ -64,17 +74,14 @@ impl<C: Counter> Worker<C> {
                     self.counter.count(key, within, above, tree.retained(node));
                     open.push((key, waiting.len()));
                 }
-                let before = waiting.len();
-                tree.children(graph, &entry, |slot, child| {
-                    waiting.push((Some(Above { node, tag: entry.tag, slot }), child));
-                });
+                tree.children(graph, &entry, |slot, child| children.push((slot, child)));
+                let parent = Some((node, entry.tag));
                 // Each task opens the keys above it anew, which must not outweigh its work.
-                if waiting.len() - before > NODES_PER_TASK
-                    && keys.len() + open.len() < NODES_PER_TASK
-                {
+                if children.len() > NODES_PER_TASK && keys.len() + open.len() < NODES_PER_TASK {
                     let keys = keys.iter().copied().chain(open.iter().map(|it| it.0)).collect();
-                    self.put_off.push(Brood { keys, nodes: waiting.split_off(before) });
+                    self.put_off.push(Brood { keys, parent, nodes: std::mem::take(&mut children) });
                 }
+                waiting.extend(children.drain(..).map(hanging(parent)));
                 while let Some((closed, _)) = open.pop_if(|open| open.1 >= waiting.len()) {
                     self.set_open(closed, false);
                 }
@@ -107,16 +114,16 @@ impl Explorer<'_> {
         let worker = |_| Worker { counter: new(), is_open: Vec::new(), put_off: Vec::new() };
         let mut workers = (0..rayon::current_num_threads()).map(worker).collect_vec();
         let nodes = self.tree.top.par_iter().map(|&node| (None, node)).collect();
-        let mut round = vec![Brood { keys: Vec::new(), nodes }];
+        let mut round = vec![Brood { keys: Vec::new(), parent: None, nodes }];
         while !round.is_empty() {
             round.par_iter_mut().for_each(|brood| brood.nodes.par_sort_unstable_by_key(|it| it.1));
             let tasks = round.iter().flat_map(|brood| {
-                brood.nodes.chunks(NODES_PER_TASK).map(|nodes| (&brood.keys, nodes))
+                brood.nodes.chunks(NODES_PER_TASK).map(move |nodes| (brood, nodes))
             });
             let (tasks, next) = (tasks.collect_vec(), AtomicUsize::new(0));
             workers.par_iter_mut().with_max_len(1).for_each(|worker| {
-                while let Some((keys, nodes)) = tasks.get(next.fetch_add(1, Relaxed)) {
-                    worker.walk(self, keys, nodes);
+                while let Some((brood, nodes)) = tasks.get(next.fetch_add(1, Relaxed)) {
+                    worker.walk(self, brood, nodes);
                 }
             });
             round = workers.iter_mut().flat_map(|worker| worker.put_off.drain(..)).collect();

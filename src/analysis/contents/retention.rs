@@ -9,11 +9,13 @@ use crate::heap::{Hold, LEAKS_PER_OBJECT, Strength, with_later};
 use crate::hprof::ReadError;
 use itertools::Itertools;
 
-/// About how many bytes the paths take, and then the tree, by whichever comes to more.
+/// About how many bytes the paths take, and then each of the tree's two stages.
 const PATHS_PER_OBJECT: usize = 6;
+const FOLDED_PER_SHARED_OBJECT: usize = 85;
+const FOLDED_PER_REPEAT: usize = 12;
 const TREE_PER_OBJECT: usize = 6;
-const TREE_PER_SHARED_OBJECT: usize = 85;
-const TREE_PER_REPEAT: usize = 12;
+const TREE_PER_SHARED_OBJECT: usize = 45;
+const TREE_PER_LEVEL: usize = 45;
 /// Paths start from these in turn, so that a field is named before a variable that is in use.
 const STAGES: [&[Hold]; 5] = [
     &[Hold::BootClass],
@@ -78,9 +80,13 @@ pub fn of(
     roots.edges.sort_unstable();
     roots.edges.dedup();
     let shared = paths.take_shared();
-    let folded = shared.len() * TREE_PER_SHARED_OBJECT + paths.repeats() * TREE_PER_REPEAT;
-    let tree = folded.max(graph.len() * TREE_PER_OBJECT);
-    cx.budget.reserve(tree).map_err(|error| with_later(error, graph.len() * LEAKS_PER_OBJECT))?;
+    let (objects, regions) = (graph.len(), shared.len());
+    let folded = regions * FOLDED_PER_SHARED_OBJECT + paths.repeats * FOLDED_PER_REPEAT;
+    let tree = objects * TREE_PER_OBJECT
+        + regions * TREE_PER_SHARED_OBJECT
+        + paths.depth.min(objects - regions) * TREE_PER_LEVEL;
+    let room = cx.budget.reserve(folded.max(tree));
+    room.map_err(|error| with_later(error, objects * LEAKS_PER_OBJECT))?;
     let tree = Dominators::new(graph, &roots, shared, &OwnClasses::new(cx), meanwhile);
     let too_large =
         ReadError::TooLarge { what: "references to shared objects", limit: u32::MAX.into() };

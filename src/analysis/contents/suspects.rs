@@ -84,6 +84,7 @@ struct Search<'a> {
     trails: Trails<'a>,
     least: u64,
     lots: FxHashMap<Trail, Lot>,
+    largest_children: FxHashMap<Node, Option<Node>>,
 }
 
 impl<'a> Explorer<'a> {
@@ -95,8 +96,9 @@ impl<'a> Explorer<'a> {
             LEAST_BYTES
         });
         let (namesakes, trails) = (self.namesakes(), Trails::new(self));
+        let (lots, largest_children) = Default::default();
         let mut search =
-            Search { explorer: self, namesakes, trails, least, lots: FxHashMap::default() };
+            Search { explorer: self, namesakes, trails, least, lots, largest_children };
         let shared = search.open_tree();
         search.add_crowds(shared);
         let lots =
@@ -177,16 +179,17 @@ impl<'a> Search<'a> {
     }
 
     /// The classes of the list or tree that starts here, if one does.
-    fn linked_classes(&self, node: Node) -> Vec<ClassId> {
+    fn linked_classes(&mut self, node: Node) -> Vec<ClassId> {
+        let explorer = self.explorer;
         let largest = |&node: &Node| {
-            self.explorer
-                .children(node)
-                .into_iter()
-                .max_by_key(|&it| self.explorer.tree.retained(it))
+            *self.largest_children.entry(node).or_insert_with(|| {
+                let children = explorer.children(node).into_par_iter().with_min_len(1 << 14);
+                children.max_by_key(|&child| explorer.tree.retained(child))
+            })
         };
         let below =
             std::iter::successors(Some(node), largest).take(LONGEST_LINK * LEAST_LINKED + 1);
-        let classes = below.map(|node| ClassId(self.entry(node).tag)).collect_vec();
+        let classes = below.map(|node| ClassId(explorer.cx.heap.graph.tag(node))).collect_vec();
         let end =
             classes.iter().positions(|&class| class == classes[0]).nth(LEAST_LINKED).unwrap_or(0);
         classes[..end].iter().copied().unique().collect()

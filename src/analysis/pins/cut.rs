@@ -13,7 +13,7 @@ use crate::hprof::ReadError;
 use crate::java::Role;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 /// About what a cut takes until it is part of a pin.
 const BYTES_PER_CUT: usize = 350;
@@ -45,31 +45,28 @@ pub fn holders_to_cut<'r>(region: &'r Region, entry: Link) -> Option<&'r [Link]>
 }
 
 pub fn choose(region: &Region, ways: &Ways) -> Result<Vec<Cut>, ReadError> {
-    let mut chosen: BTreeMap<Link, Cut> = BTreeMap::new();
-    let mut has_holders = false;
     let mut holders: Vec<_> =
         ways.entries.par_iter().map(|&it| holders_to_cut(region, it)).collect();
     follow_majority(region, &ways.entries, &mut holders);
     region.cx.budget.check(holders.iter().filter(|it| it.is_none()).count() * BYTES_PER_CUT)?;
-    for (entry, holders) in ways.entries.iter().zip(holders) {
-        has_holders |= holders.is_some();
-        let links = holders.unwrap_or(std::slice::from_ref(entry));
-        for &link in links {
-            let holder = holders.map(|_| link);
-            let blank = Cut { link, holder, entries: Vec::new(), stands_alone: true };
-            let cut = chosen.entry(link).or_insert(blank);
-            cut.entries.push(*entry);
-            cut.stands_alone &= links.len() == 1;
-        }
+    let links = |entry: usize| holders[entry].unwrap_or(&ways.entries[entry..=entry]);
+    let pairs = |entry: usize| links(entry).iter().map(move |&link| (link, entry));
+    let mut pairs: Vec<(Link, usize)> = (0..holders.len()).flat_map(pairs).collect();
+    pairs.par_sort_unstable();
+    let cut = |pairs: &[(Link, usize)]| Cut {
+        link: pairs[0].0,
+        holder: holders[pairs[0].1].map(|_| pairs[0].0),
+        entries: pairs.iter().map(|pair| ways.entries[pair.1]).collect(),
+        stands_alone: pairs.iter().all(|pair| links(pair.1).len() == 1),
+    };
+    let mut chosen: Vec<Cut> = pairs.chunk_by(|a, b| a.0 == b.0).map(cut).collect();
+    drop(pairs);
+    let mut search = Search::new(region, ways, chosen.iter().map(|cut| &cut.link));
+    if holders.iter().any(Option::is_some) || !search.trusts_labels {
+        chosen.retain(|cut| search.reaches_start_of(cut.link));
+        chosen.iter_mut().for_each(|cut| cut.stands_alone &= !search.blockers.contains(&cut.link));
     }
-    let mut search = Search::new(region, ways, chosen.keys());
-    if has_holders || !search.trusts_labels {
-        chosen.retain(|&link, _| search.reaches_start_of(link));
-        for link in &search.blockers {
-            chosen.entry(*link).and_modify(|cut| cut.stands_alone = false);
-        }
-    }
-    Ok(chosen.into_values().collect())
+    Ok(chosen)
 }
 
 /// Where one field of many objects has to be released in most of them, it is released in all.

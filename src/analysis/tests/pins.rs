@@ -244,3 +244,22 @@ fn a_field_that_most_nodes_of_a_graph_must_release_is_released_in_all() {
     assert_eq!(jvm.paths(), ["static host.Server.HUBS[…] > Node.edges[…] > Node.owner*"]);
     assert_eq!(jvm.analyse()[0].pins[0].places, 605);
 }
+
+#[test]
+fn the_text_counts_the_places_behind_the_first_object_too() {
+    let mut jvm = Jvm::new();
+    let (cart, class) = (jvm.stale_object("shop"), jvm.class(jvm.host, "host.Node", "edges owner"));
+    let leaves = (0..40).map(|_| jvm.heap.instance(class, &[("owner", cart.into())])).collect_vec();
+    let mut hub = |_| {
+        let edges = jvm.heap.list(&leaves);
+        jvm.heap.instance(class, &[("edges", edges.into())])
+    };
+    let hubs = (0..5).map(&mut hub).collect_vec();
+    let roots = jvm.heap.list(&[&leaves[..1], &hubs].concat());
+    jvm.hold("ROOTS", roots);
+    let heap = crate::Heap::from_bytes(jvm.heap.to_hprof()).unwrap();
+    let (report, mut text) = (crate::LeakReport::new(&heap, &Default::default()).unwrap(), vec![]);
+    report.write_text(&mut text, Default::default()).unwrap();
+    let text = String::from_utf8(text).unwrap();
+    assert!(text.contains("(in 40 such places)"), "{text}");
+}

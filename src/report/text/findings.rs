@@ -242,13 +242,20 @@ impl Block<'_> {
     }
 
     fn write_path(&self, page: &mut Page, indent: usize, more_threads: usize) -> io::Result<()> {
-        let pin = self.pins[0].1;
+        let (loader, pin) = self.pins[0];
+        // The first object of a linked structure has a shorter path than the rest, and so its own pin.
+        let alike = self.pins.iter().filter(|(other, other_pin)| {
+            std::ptr::eq(*other, loader)
+                && (&other_pin.fingerprint, &other_pin.holder) == (&pin.fingerprint, &pin.holder)
+        });
+        let places = alike.map(|(_, pin)| pin.places).collect_vec();
+        let places = if places.iter().any(|&it| it > 1) { places.iter().sum() } else { 1 };
         let threads = if more_threads > 0 {
             format!(" and {} more", number(more_threads))
         } else {
             String::new()
         };
-        let more = match (pin.objects, pin.places) {
+        let more = match (pin.objects, places) {
             (_, places @ 2..) => format!(" (in {} such places)", number(places)),
             (objects @ 2.., _) => format!(" (1 of {} objects)", number(objects)),
             _ => String::new(),
