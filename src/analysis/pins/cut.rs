@@ -5,20 +5,16 @@
 
 use super::labels::Label;
 use super::region::Region;
-use super::routes::Turn;
 use super::ways::Ways;
 use crate::analysis::link::{Anchor, Link};
 use crate::graph::Node;
 use crate::hprof::ReadError;
-use crate::java::Role;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
 /// About what a cut takes until it is part of a pin.
 const BYTES_PER_CUT: usize = 350;
-/// A few objects may be in use on a stack by chance, which must not decide for the others.
-const LEAST_MAJORITY: usize = 500;
 
 pub struct Cut {
     pub link: Link,
@@ -45,9 +41,7 @@ pub fn holders_to_cut<'r>(region: &'r Region, entry: Link) -> Option<&'r [Link]>
 }
 
 pub fn choose(region: &Region, ways: &Ways) -> Result<Vec<Cut>, ReadError> {
-    let mut holders: Vec<_> =
-        ways.entries.par_iter().map(|&it| holders_to_cut(region, it)).collect();
-    follow_majority(region, &ways.entries, &mut holders);
+    let holders: Vec<_> = ways.entries.par_iter().map(|&it| holders_to_cut(region, it)).collect();
     region.cx.budget.check(holders.iter().filter(|it| it.is_none()).count() * BYTES_PER_CUT)?;
     let links = |entry: usize| holders[entry].unwrap_or(&ways.entries[entry..=entry]);
     let pairs = |entry: usize| links(entry).iter().map(move |&link| (link, entry));
@@ -67,29 +61,6 @@ pub fn choose(region: &Region, ways: &Ways) -> Result<Vec<Cut>, ReadError> {
         chosen.iter_mut().for_each(|cut| cut.stands_alone &= !search.blockers.contains(&cut.link));
     }
     Ok(chosen)
-}
-
-/// Where one field of many objects has to be released in most of them, it is released in all.
-fn follow_majority(region: &Region, entries: &[Link], holders: &mut [Option<&[Link]>]) {
-    let cut_themselves = holders.iter().filter(|it| it.is_none()).count();
-    if cut_themselves < LEAST_MAJORITY || cut_themselves == entries.len() {
-        return;
-    }
-    let field = |&entry: &Link| {
-        let is_named = region.cx.roles.of(region.continued(entry)?) == Role::Plain;
-        is_named.then(|| region.turn(entry))
-    };
-    let fields: Vec<Option<Turn>> = entries.par_iter().map(field).collect();
-    let mut votes = FxHashMap::<Turn, [usize; 2]>::default();
-    for (field, holders) in fields.iter().zip(&*holders) {
-        if let Some(field) = *field {
-            votes.entry(field).or_default()[usize::from(holders.is_some())] += 1;
-        }
-    }
-    for (field, holders) in fields.iter().zip(holders) {
-        let [itself, at_holders] = field.map_or([0, 0], |field| votes[&field]);
-        holders.take_if(|_| itself >= LEAST_MAJORITY && itself > at_holders);
-    }
 }
 
 /// Whether no entry is reachable once these links are cut.

@@ -228,24 +228,6 @@ fn one_field_of_many_like_objects_is_one_pin() {
 }
 
 #[test]
-fn a_field_that_most_nodes_of_a_graph_must_release_is_released_in_all() {
-    let mut jvm = Jvm::new();
-    let (cart, class) = (jvm.stale_object("shop"), jvm.class(jvm.host, "host.Node", "edges owner"));
-    let mut layer =
-        |len| (0..len).map(|_| jvm.heap.instance(class, &[("owner", cart.into())])).collect_vec();
-    let (popular, lonely) = (layer(600), layer(5));
-    let mut hub = |own| {
-        let edges = jvm.heap.list(&[&popular[..], &[own]].concat());
-        jvm.heap.instance(class, &[("edges", edges.into())])
-    };
-    let hubs = lonely.into_iter().map(&mut hub).collect_vec();
-    let hubs = jvm.heap.list(&hubs);
-    jvm.hold("HUBS", hubs);
-    assert_eq!(jvm.paths(), ["static host.Server.HUBS[…] > Node.edges[…] > Node.owner*"]);
-    assert_eq!(jvm.analyse()[0].pins[0].places, 605);
-}
-
-#[test]
 fn the_text_counts_the_places_behind_the_first_object_too() {
     let mut jvm = Jvm::new();
     let (cart, class) = (jvm.stale_object("shop"), jvm.class(jvm.host, "host.Node", "edges owner"));
