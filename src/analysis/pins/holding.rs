@@ -2,6 +2,7 @@
 
 use super::cut::{Cut, holders_to_cut};
 use super::region::Region;
+use super::release::{nearest_release, needs_own_field};
 use super::routes::Turn;
 use super::ways::Ways;
 use super::{Evidence, Path, RawPin, is_instance, mechanism_of, target_order};
@@ -29,33 +30,14 @@ pub struct Holdings<'a> {
     pub ways: &'a Ways,
 }
 
-/// For an entry that is cut itself: its collection if that is what so many hold, or else the last
-/// field with a name. A field of the JDK's is private, so one of the host's is preferred.
-pub fn nearest_release(region: &Region, entry: Link) -> Link {
-    let cx = region.cx;
-    let links = region.path_through(entry).links;
-    let role = |link: &Link| link.from().map(|from| cx.roles.of(from));
-    let last_inside = links.iter().rposition(|link| role(link).is_some_and(Role::is_collection));
-    let (before, after) = links.split_at(last_inside.unwrap_or(0));
-    let last_named = |links: &[Link], of_jdk: bool| {
-        links
-            .iter()
-            .rev()
-            .copied()
-            .find(|link| role(link) == Some(Role::Plain) && (of_jdk || !cx.is_jdk_link(*link)))
-    };
-    let is_crowded = last_inside.is_some() && region.holders_of(after[0]).is_none();
-    let own = if is_crowded { None } else { last_named(after, false).or(last_named(after, true)) };
-    own.or(last_named(before, true)).unwrap_or(links[0])
-}
-
 impl Holdings<'_> {
     pub fn pins(&self, cuts: Vec<Cut>) -> Result<Vec<RawPin>, ReadError> {
         // Finding a release takes a whole path, and cuts at one place in the program share it.
         let key = |cut: &Cut| {
             let is_thread = self.region.cx.threads.is_running(cut.link.to);
             let key = (self.region.turn(cut.link), self.holds_only_classes(cut), cut.stands_alone);
-            (key, is_thread.then_some(cut.link))
+            let is_own = cut.holder.is_none() && needs_own_field(self.region, cut.link);
+            (key, is_own, is_thread.then_some(cut.link))
         };
         let keys: Vec<_> = cuts.par_iter().map(key).collect();
         let firsts =

@@ -2,9 +2,9 @@
 //!
 //! `ways` looks through values that cannot be taken apart. `region` maps everything that leads to
 //! an entry: `closure` finds its `members`, `tree` their paths and `labels` their holders. `cut`
-//! chooses links there that free a loader and are all needed, `holding` groups those links into
-//! pins, and `thread` makes one pin of a thread's several links. `chain` and `invisible` cover
-//! loaders that no root enters.
+//! chooses links there that free a loader and are all needed, `release` says which link to mark,
+//! `holding` groups the links into pins, and `thread` makes one pin of a thread's several links.
+//! `chain` and `invisible` cover loaders that no root enters.
 
 pub mod chain;
 mod closure;
@@ -15,6 +15,7 @@ mod labels;
 mod members;
 mod path;
 mod region;
+mod release;
 mod routes;
 pub mod thread;
 mod tree;

@@ -4,7 +4,7 @@ use super::Path;
 use super::closure::Closure;
 use super::labels::{Label, Labels};
 use super::members::Members;
-use super::routes::Turn;
+use super::routes::{Route, Turn};
 use super::tree::Tree;
 use super::ways::Ways;
 use crate::analysis::context::Context;
@@ -85,12 +85,16 @@ impl<'a> Region<'a> {
         Ok(Region { cx, reach, members, anchors, tree, labels: labels? })
     }
 
+    pub fn route(&self, node: Node) -> Route {
+        self.tree.route(&self.members, node)
+    }
+
     /// The place in the program that a link is at.
     pub fn turn(&self, link: Link) -> Turn {
         match link.source {
             Source::Field(from, slot) if !self.starts_path(link) => {
                 let class = ClassId(self.cx.heap.graph.tag(from));
-                Turn::Field(self.tree.route(&self.members, from), class, slot)
+                Turn::Field(self.route(from), class, slot)
             }
             _ => Turn::Start(link),
         }

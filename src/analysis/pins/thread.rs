@@ -1,7 +1,7 @@
 //! A running thread holds a loader in several ways at once, and is one pin.
 
-use super::holding::nearest_release;
 use super::region::Region;
+use super::release::nearest_release;
 use super::{Path, RawPin, is_instance};
 use crate::analysis::context::Context;
 use crate::analysis::link::{Anchor, Link, Source};

@@ -245,3 +245,28 @@ fn the_text_counts_the_places_behind_the_first_object_too() {
     let text = String::from_utf8(text).unwrap();
     assert!(text.contains("(in 40 such places)"), "{text}");
 }
+
+#[test]
+fn a_member_of_a_much_held_list_that_is_also_held_elsewhere_has_its_own_pin() {
+    for twice_held in [None, Some(0), Some(2)] {
+        let mut jvm = Jvm::new();
+        let cart = jvm.stale_object("shop");
+        let [topic, wrapper] = [("host.Topic", "listeners"), ("host.Wrapper", "inner")]
+            .map(|it| jvm.class(jvm.host, it.0, it.1));
+        let wrappers = [(); 3].map(|()| jvm.heap.instance(wrapper, &[("inner", cart.into())]));
+        let listeners = jvm.heap.list(&wrappers);
+        let topics =
+            [(); 40].map(|()| jvm.heap.instance(topic, &[("listeners", listeners.into())]));
+        let topics = jvm.heap.list(&topics);
+        jvm.hold("TOPICS", topics);
+        let mut ends = vec!["Topic.listeners[…]* > Wrapper.inner"];
+        if let Some(position) = twice_held {
+            // Deeper than the list, so that the path shown is still the list's.
+            let seen = (0..5).fold(wrappers[position], |inner, _| jvm.heap.list(&[inner]));
+            jvm.hold("SEEN", seen);
+            ends.push("Topic.listeners[…] > Wrapper.inner*");
+        }
+        let expected = ends.iter().map(|end| format!("static host.Server.TOPICS[…] > {end}"));
+        assert_eq!(jvm.paths().into_iter().sorted().collect_vec(), expected.sorted().collect_vec());
+    }
+}
