@@ -43,17 +43,21 @@ pub fn holders_to_cut<'r>(region: &'r Region, entry: Link) -> Option<&'r [Link]>
 pub fn choose(region: &Region, ways: &Ways) -> Result<Vec<Cut>, ReadError> {
     let holders: Vec<_> = ways.entries.par_iter().map(|&it| holders_to_cut(region, it)).collect();
     region.cx.budget.check(holders.iter().filter(|it| it.is_none()).count() * BYTES_PER_CUT)?;
-    let links = |entry: usize| holders[entry].unwrap_or(&ways.entries[entry..=entry]);
-    let pairs = |entry: usize| links(entry).iter().map(move |&link| (link, entry));
-    let mut pairs: Vec<(Link, usize)> = (0..holders.len()).flat_map(pairs).collect();
-    pairs.par_sort_unstable();
-    let cut = |pairs: &[(Link, usize)]| Cut {
-        link: pairs[0].0,
-        holder: holders[pairs[0].1].map(|_| pairs[0].0),
-        entries: pairs.iter().map(|pair| ways.entries[pair.1]).collect(),
-        stands_alone: pairs.iter().all(|pair| links(pair.1).len() == 1),
+    let links = |entry: u32| {
+        holders[entry as usize].unwrap_or(std::slice::from_ref(&ways.entries[entry as usize]))
     };
-    let mut chosen: Vec<Cut> = pairs.chunk_by(|a, b| a.0 == b.0).map(cut).collect();
+    // An entry, and the place of one of its links.
+    let pairs = |entry: u32| (0..links(entry).len() as u32).map(move |place| (entry, place));
+    let link = |&(entry, place): &(u32, u32)| links(entry)[place as usize];
+    let mut pairs: Vec<(u32, u32)> = (0..holders.len() as u32).flat_map(pairs).collect();
+    pairs.par_sort_unstable_by_key(|pair| (link(pair), pair.0));
+    let cut = |pairs: &[(u32, u32)]| Cut {
+        link: link(&pairs[0]),
+        holder: holders[pairs[0].0 as usize].map(|_| link(&pairs[0])),
+        entries: pairs.iter().map(|pair| ways.entries[pair.0 as usize]).collect(),
+        stands_alone: pairs.iter().all(|pair| links(pair.0).len() == 1),
+    };
+    let mut chosen: Vec<Cut> = pairs.chunk_by(|a, b| link(a) == link(b)).map(cut).collect();
     drop(pairs);
     let mut search = Search::new(region, ways, chosen.iter().map(|cut| &cut.link));
     if holders.iter().any(Option::is_some) || !search.trusts_labels {
