@@ -88,7 +88,7 @@ impl Tally {
                             &mut tally.primitive_arrays[ty as usize - BasicType::Boolean as usize];
                         of_type[len as usize % RESIDUES].add(1, len.into());
                     }
-                    HeapRecord::Class(class) => notes.classes.push(class),
+                    HeapRecord::Class(class) => notes.classes.push(*class),
                     HeapRecord::Root(root) if notes.roots.is_empty() => notes.roots.push(root),
                     HeapRecord::Root(_) | HeapRecord::Ignored => {}
                 }

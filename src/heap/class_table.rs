@@ -27,8 +27,7 @@ pub struct InstanceLayout {
 pub struct ClassTable {
     pub ids: IdSize,
     positions: FxHashMap<Address, usize>,
-    #[expect(clippy::vec_box, reason = "they stay where the parallel walk put them")]
-    dumps: Vec<Box<ClassDump>>,
+    dumps: Vec<ClassDump>,
     /// `None` until every superclass has come.
     layouts: Vec<Option<InstanceLayout>>,
     /// Classes by their superclass, while that has no layout. Boot classes often come last.
@@ -64,7 +63,7 @@ impl ClassTable {
     }
 
     /// Of two classes with one id, the first counts. Null is no class's id.
-    pub fn add(&mut self, dump: Box<ClassDump>) -> Result<(), ReadError> {
+    pub fn add(&mut self, dump: ClassDump) -> Result<(), ReadError> {
         let (position, superclass) = (self.len(), dump.superclass);
         if dump.id == Address(0) || *self.positions.entry(dump.id).or_insert(position) != position {
             return Ok(());
@@ -142,13 +141,13 @@ impl ClassTable {
 
     /// What the graph needs to know of each class, indexed by [`ClassId`].
     pub fn shapes(&self, node_at: impl Fn(Address) -> Option<Node> + Sync) -> Vec<Shape> {
-        let shape = |position: usize| Shape {
-            slots: self.layouts[position].as_ref().map_or(0, |layout| layout.offsets.len() as u32),
-            type_node: node_at(self.dumps[position].id),
+        let shape = |(dump, layout): (&ClassDump, &Option<InstanceLayout>)| Shape {
+            slots: layout.as_ref().map_or(0, |layout| layout.offsets.len() as u32),
+            type_node: node_at(dump.id),
             ..Shape::default()
         };
         rayon::iter::repeat_n(Shape::default(), STAND_INS)
-            .chain((0..self.len()).into_par_iter().map(shape))
+            .chain(self.dumps.par_iter().zip(&self.layouts).map(shape))
             .collect()
     }
 

@@ -123,7 +123,7 @@ impl Drafter {
                     }
                     HeapRecord::Class(class) => {
                         self.class_object(&class);
-                        classes.push(class);
+                        classes.push(*class);
                     }
                     HeapRecord::Root(root) => roots.push(root),
                     HeapRecord::Ignored => {}

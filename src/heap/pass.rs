@@ -32,8 +32,7 @@ pub type Progress<'a> = &'a (dyn Fn(Stage) + Sync);
 /// What a chunk holds besides its objects.
 #[derive(Default)]
 pub struct Notes {
-    #[expect(clippy::vec_box, reason = "the table takes them as they are")]
-    pub classes: Vec<Box<ClassDump>>,
+    pub classes: Vec<ClassDump>,
     pub roots: Vec<RootRecord>,
     pub damage: Option<Damage>,
 }

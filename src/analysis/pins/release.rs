@@ -10,8 +10,8 @@ use rustc_hash::FxHashSet;
 /// An object that more than this many lead to is taken to have another holder.
 const MOST_VISITS: usize = 64;
 
-/// Its collection if that is what so many hold, or else the last
-/// field with a name. A field of the JDK's is private, so one of the host's is preferred.
+/// Its collection if that is what so many hold, or else the last field with a name. A field of the
+/// JDK's is private, so one of the host's is preferred.
 pub fn nearest_release(region: &Region, entry: Link) -> Link {
     let cx = region.cx;
     let links = region.path_through(entry).links;
@@ -33,7 +33,7 @@ pub fn nearest_release(region: &Region, entry: Link) -> Link {
 }
 
 /// Whether the entry is behind a field of the host's, in a member of a collection, and that field
-/// is the thing to release: the collection is not what so many hold, or not all that holds the member.
+/// is the thing to release: few hold the collection, or something else holds the member too.
 pub fn needs_own_field(region: &Region, entry: Link) -> bool {
     let cx = region.cx;
     let upwards = std::iter::successors(region.continued(entry), |&node| region.parent(node));
@@ -53,8 +53,7 @@ pub fn needs_own_field(region: &Region, entry: Link) -> bool {
     false
 }
 
-/// Whether a path leads to the member that passes through no collection at that one's place in the
-/// program.
+/// Whether a path reaches the member without this collection, or another at its place in the program.
 fn has_way_round(region: &Region, member: Node, collection: Node) -> bool {
     let (cx, place) = (region.cx, region.route(collection));
     let (mut seen, mut waiting) = (FxHashSet::from_iter([member]), vec![member]);
