@@ -2,7 +2,7 @@
 
 use super::cut::{Cut, holders_to_cut};
 use super::region::Region;
-use super::release::{nearest_release, needs_own_field};
+use super::release::{nearest_release, wrapper_to_release};
 use super::routes::Turn;
 use super::ways::Ways;
 use super::{Evidence, Path, RawPin, is_instance, mechanism_of, target_order};
@@ -36,8 +36,8 @@ impl Holdings<'_> {
         let key = |cut: &Cut| {
             let is_thread = self.region.cx.threads.is_running(cut.link.to);
             let key = (self.region.turn(cut.link), self.holds_only_classes(cut), cut.stands_alone);
-            let is_own = cut.holder.is_none() && needs_own_field(self.region, cut.link);
-            (key, is_own, is_thread.then_some(cut.link))
+            let wrapper = cut.holder.is_none().then(|| wrapper_to_release(self.region, cut.link));
+            (key, wrapper.flatten(), is_thread.then_some(cut.link))
         };
         let keys: Vec<_> = cuts.par_iter().map(key).collect();
         let firsts =

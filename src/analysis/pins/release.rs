@@ -25,32 +25,47 @@ pub fn nearest_release(region: &Region, entry: Link) -> Link {
             .copied()
             .find(|link| role(link) == Some(Role::Plain) && (of_jdk || !cx.is_jdk_link(*link)))
     };
-    let is_crowded = last_inside.is_some()
+    let owner = last_named(before, true).unwrap_or(links[0]);
+    let marks_collection = last_inside.is_some()
         && region.holders_of(after[0]).is_none()
-        && !needs_own_field(region, entry);
-    let own = if is_crowded { None } else { last_named(after, false).or(last_named(after, true)) };
-    own.or(last_named(before, true)).unwrap_or(links[0])
+        && match wrapper_to_release(region, entry) {
+            Some(Wrapper::Hosts) => false,
+            // What takes a member out of the JDK's own collections also undoes its other links.
+            Some(Wrapper::Jdks) => cx.is_jdk_link(owner),
+            None => true,
+        };
+    let own = last_named(after, false).or(last_named(after, true));
+    own.filter(|_| !marks_collection).unwrap_or(owner)
 }
 
-/// Whether the entry is behind a field of the host's, in a member of a collection, and that field
-/// is the thing to release: few hold the collection, or something else holds the member too.
-pub fn needs_own_field(region: &Region, entry: Link) -> bool {
+/// Whose field leads from a member of a collection towards an entry.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Wrapper {
+    Hosts,
+    Jdks,
+}
+
+/// The entry's wrapper, if its field may be the thing to release: few hold the collection that it is
+/// in, or something else holds the wrapper too.
+pub fn wrapper_to_release(region: &Region, entry: Link) -> Option<Wrapper> {
     let cx = region.cx;
     let upwards = std::iter::successors(region.continued(entry), |&node| region.parent(node));
-    let (mut below, mut member) = (None, None);
+    let (mut below, mut hosts, mut jdks) = (None, None, None);
     for node in upwards.take(2 * Path::KEPT) {
         let role = cx.roles.of(node);
         if role.is_collection() {
+            let (wrapper, member) = hosts.or(jdks)?;
             let has_few_holders = region.holders(region.label(node)).is_some();
-            return member.is_some_and(|it| has_few_holders || has_way_round(region, it, node));
+            return (has_few_holders || has_way_round(region, member, node)).then_some(wrapper);
         }
-        if role == Role::Plain && member.is_none() {
+        if role == Role::Plain && hosts.is_none() {
             let link = below.map_or(Some(entry), |to| cx.first_link(node, to, region.reach.soft));
-            member = link.filter(|&link| !cx.is_jdk_link(link)).map(|_| node);
+            hosts = link.filter(|&link| !cx.is_jdk_link(link)).map(|_| (Wrapper::Hosts, node));
+            jdks.get_or_insert((Wrapper::Jdks, node));
         }
         below = Some(node);
     }
-    false
+    None
 }
 
 /// Whether a path reaches the member without this collection, or another at its place in the program.

@@ -37,6 +37,7 @@ impl Ways {
                 Role::Internal if cx.heap.object(from).class().is_array() => {
                     *arrays.entry(from).or_insert_with(|| is_value(cx, reach, from, DEEPEST_ARRAYS))
                 }
+                Role::Cell => is_shared_member(cx, from),
                 role => role == Role::Value,
             };
             match link.from().filter(is_value).filter(|_| !reach.starts_path(cx, link)) {
@@ -76,4 +77,10 @@ fn is_value(cx: &Context, reach: &Reach, node: Node, depth: u32) -> bool {
     let mut holders = cx.referrers(node).iter().filter(|&&holder| reach.outside.contains(holder));
     cx.roots_of(node).next().is_none()
         && holders.all(|&holder| is_value(cx, reach, holder, depth - 1))
+}
+
+/// A cell reads as part of its collection, so taking it out of that would miss its other holders.
+fn is_shared_member(cx: &Context, cell: Node) -> bool {
+    let referrers = cx.referrers(cell);
+    referrers.len() > 1 && referrers.iter().any(|&holder| cx.roles.of(holder).is_collection())
 }

@@ -246,27 +246,38 @@ fn the_text_counts_the_places_behind_the_first_object_too() {
     assert!(text.contains("(in 40 such places)"), "{text}");
 }
 
+/// Three wrappers in a list that 40 objects hold. One may be in another list too, which lies deeper.
+fn paths_of_much_held(class: &str, field: &str, twice_held: Option<usize>) -> Vec<String> {
+    let mut jvm = Jvm::new();
+    let (cart, topic) = (jvm.stale_object("shop"), jvm.class(jvm.host, "host.Topic", "listeners"));
+    let wrapper = match class.starts_with("java.") {
+        true => jvm.heap.boot_class_with(class, "java.lang.Object", field),
+        false => jvm.class(jvm.host, class, field),
+    };
+    let wrappers = [(); 3].map(|()| jvm.heap.instance(wrapper, &[(field, cart.into())]));
+    let listeners = jvm.heap.list(&wrappers);
+    let topics = [(); 40].map(|()| jvm.heap.instance(topic, &[("listeners", listeners.into())]));
+    let topics = jvm.heap.list(&topics);
+    jvm.hold("TOPICS", topics);
+    if let Some(position) = twice_held {
+        let seen = (0..5).fold(wrappers[position], |inner, _| jvm.heap.list(&[inner]));
+        jvm.hold("SEEN", seen);
+    }
+    jvm.paths().iter().map(|path| path.replace("static host.Server.", "")).sorted().collect()
+}
+
 #[test]
 fn a_member_of_a_much_held_list_that_is_also_held_elsewhere_has_its_own_pin() {
-    for twice_held in [None, Some(0), Some(2)] {
-        let mut jvm = Jvm::new();
-        let cart = jvm.stale_object("shop");
-        let [topic, wrapper] = [("host.Topic", "listeners"), ("host.Wrapper", "inner")]
-            .map(|it| jvm.class(jvm.host, it.0, it.1));
-        let wrappers = [(); 3].map(|()| jvm.heap.instance(wrapper, &[("inner", cart.into())]));
-        let listeners = jvm.heap.list(&wrappers);
-        let topics =
-            [(); 40].map(|()| jvm.heap.instance(topic, &[("listeners", listeners.into())]));
-        let topics = jvm.heap.list(&topics);
-        jvm.hold("TOPICS", topics);
-        let mut ends = vec!["Topic.listeners[…]* > Wrapper.inner"];
-        if let Some(position) = twice_held {
-            // Deeper than the list, so that the path shown is still the list's.
-            let seen = (0..5).fold(wrappers[position], |inner, _| jvm.heap.list(&[inner]));
-            jvm.hold("SEEN", seen);
-            ends.push("Topic.listeners[…] > Wrapper.inner*");
-        }
-        let expected = ends.iter().map(|end| format!("static host.Server.TOPICS[…] > {end}"));
-        assert_eq!(jvm.paths().into_iter().sorted().collect_vec(), expected.sorted().collect_vec());
+    let list = "TOPICS[…] > Topic.listeners[…]";
+    for (class, field) in [("host.Wrapper", "inner"), ("java.util.EventObject", "source")] {
+        let step = format!("{}.{field}", class.rsplit('.').next().unwrap());
+        let both = [format!("{list} > {step}*"), format!("{list}* > {step}")];
+        assert_eq!(paths_of_much_held(class, field, None), both[1..]);
+        assert_eq!(paths_of_much_held(class, field, Some(0)), both);
+        assert_eq!(paths_of_much_held(class, field, Some(2)), both);
     }
+    assert_eq!(
+        paths_of_much_held("java.util.concurrent.atomic.AtomicReference", "value", Some(2)),
+        ["SEEN[…][…][…][…][…].get()*".into(), format!("{list}.get()*")]
+    );
 }
